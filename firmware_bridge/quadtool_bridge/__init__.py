@@ -1,0 +1,1 @@
+"""All that flies. Never imports torch or the simulator."""

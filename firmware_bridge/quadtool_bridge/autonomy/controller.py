@@ -1,0 +1,177 @@
+"""What surrounds the controller network: its observation, its action scaling and the disturbance observer.
+
+Gravity, the target's acceleration and the estimated disturbance add up to one needed thrust. Seen from that thrust,
+tracking in wind is the same problem as hovering in still air, and every feature is zero once it is solved.
+"""
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from quadtool_bridge.autonomy.lanes import (
+    COMMAND, LANES, TICK, Array, Block, block_type, blocks, columns, load, load4, put, store, store4,
+)
+from quadtool_bridge.autonomy.vectors import (
+    GRAVITY, HALF, ONE, ORIGIN, TINY, ZERO, F, G, Real, Vec, add, add_scaled, clip, clip_norm, cross, dot, heading_of,
+    lag_share, mix, norm, scale, sub, to_body, to_world, wrapped,
+)
+from quadtool_bridge.jit import inline, kernel
+from quadtool_bridge.schema import Schema
+
+Policy: TypeAlias = Callable[[Array], Array]  # rows of features to rows of actions in −1..1
+
+# Name, width, unit and frame, in the order that the network takes them.
+FEATURES = (
+    ("position_error", 3, "m, shrunk beyond 0.3 m by a square root", "FRD"),
+    ("velocity_error", 3, "m/s", "FRD"),
+    ("thrust_direction_error", 3, "unit vector", "FRD"),
+    ("rate_error", 3, "rad/s", "FRD"),
+    ("heading_error", 1, "rad", "NED"),
+    ("spare_thrust_by_tilt_error", 1, "g", "none"),
+    ("recent_actions", 4, "action", "FRD"),
+)
+FEATURE_SCALE = np.repeat(np.array([1.0, 0.5, 2.0, 0.3, 1.0, 2.0, 1.0], np.float32), [f[1] for f in FEATURES])
+FEATURE_COUNT = len(FEATURE_SCALE)
+
+TILT_RATE, YAW_RATE, THRUST_SPAN = F(5.0), F(2.0), F(0.8 * GRAVITY)  # what an action of 1 stands for
+ACTIONS = (
+    ("tilt_rates", 2, f"{TILT_RATE:g} rad/s", "FRD"),
+    ("yaw_rate", 1, f"{YAW_RATE:g} rad/s", "FRD"),
+    ("extra_thrust", 1, f"{THRUST_SPAN:.3f} m/s²", "FRD"),
+)
+ACTION_COUNT = 4
+
+MIN_THRUST = F(0.15 * GRAVITY)  # below this PX4's mixer has no room left to steer
+REACH = F(6.0)  # m; a target farther away looks this far, which bounds the speed
+OBSERVER_BANDWIDTH = F(3.0)  # rad/s
+THRUST_LAG = F(0.04)  # s from a command to its effect on the estimate, beside the motors' own lag
+
+MEMORY = block_type(
+    started=1,  # 0 until the first tick
+    velocity=3,  # m/s, NED; what the observer expects
+    disturbance=3,  # m/s², NED
+    thrust_gain=1,  # acceleration achieved over thrust commanded
+    lagged_thrust=1,  # m/s²; the commands as they should have taken effect by now
+    target_acceleration=3,  # m/s², NED; lagged, to find the jerk
+    recent_actions=4,  # low-passed: what is still on its way through the delay
+    needed_rates=3,  # rad/s, FRD
+    needed_thrust=1,  # m/s²
+)
+
+
+class ControlModel(Schema):
+    """The little that the controller must know of an airframe."""
+
+    max_thrust: PositiveFloat  # m/s²
+    drag: NonNegativeFloat  # 1/s
+    motor_lag: NonNegativeFloat  # s
+
+
+@inline
+def shrunk(error: Vec) -> Vec:
+    """Linear near the target and a square root far from it, like the speed from which one can still stop."""
+    error = clip_norm(error, REACH)
+    return scale(error, ONE / math.sqrt(HALF * (norm(error) + F(0.3))))
+
+
+@inline
+def _estimate_disturbance(memory: Block, i: int, velocity: Vec, up: Vec, drag: Real) -> None:
+    """Surprise along the thrust axis is a thrust error; surprise across it is a steady force."""
+    expected = mix(velocity, load(memory.velocity, i), memory.started[i])
+    surprise = clip_norm(sub(velocity, expected), ONE)  # an estimator reset is not a force
+    along = dot(surprise, up)
+    pace = OBSERVER_BANDWIDTH * OBSERVER_BANDWIDTH * TICK
+    gain = clip(memory.thrust_gain[i] + pace * along / G, HALF, F(2.0))
+    disturbance = clip_norm(add_scaled(load(memory.disturbance, i), add_scaled(surprise, up, -along), pace), G)
+    acceleration = add_scaled(add_scaled(disturbance, up, gain * memory.lagged_thrust[i]), velocity, -drag)
+    expected = add_scaled(velocity, surprise, F(1.8) * OBSERVER_BANDWIDTH * TICK - ONE)
+    store(memory.velocity, i, add_scaled(expected, add(acceleration, (ZERO, ZERO, G)), TICK))
+    store(memory.disturbance, i, disturbance)
+    memory.thrust_gain[i] = gain
+
+
+@inline
+def _target_jerk(memory: Block, i: int, acceleration: Vec) -> Vec:
+    before = mix(acceleration, load(memory.target_acceleration, i), memory.started[i])
+    after = mix(before, acceleration, F(0.4))
+    store(memory.target_acceleration, i, after)
+    return scale(sub(after, before), ONE / TICK)
+
+
+@inline
+def write(row: Array, at: int, a: Vec) -> None:
+    row[at], row[at + 1], row[at + 2] = a
+
+
+@kernel
+def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, drag: Real, features: Array) -> None:
+    for n in range(len(features)):
+        b, i = n // LANES, n % LANES
+        memory, state, target, row = memories[b], states[b], targets[b], features[n]
+        attitude, velocity = load4(state.attitude, i), load(state.velocity, i)
+        _estimate_disturbance(memory, i, velocity, to_world(attitude, (ZERO, ZERO, -ONE)), drag)
+
+        acceleration = load(target.acceleration, i)
+        needed = sub(add_scaled(acceleration, velocity, drag), add(load(memory.disturbance, i), (ZERO, ZERO, G)))
+        thrust = norm(needed) + TINY
+        direction = to_body(attitude, scale(needed, ONE / thrust))
+        jerk = add_scaled(_target_jerk(memory, i, acceleration), acceleration, drag)
+        rates = clip_norm(scale(cross(direction, to_body(attitude, jerk)), ONE / thrust), TILT_RATE)
+        store(memory.needed_rates, i, rates)
+        memory.needed_thrust[i], memory.started[i] = thrust, ONE
+
+        tilt_error = add(direction, (ZERO, ZERO, ONE))
+        spare_thrust = clip((max_thrust * memory.thrust_gain[i] - thrust) / G, ZERO, ONE)
+        write(row, 0, to_body(attitude, shrunk(sub(load(target.position, i), load(state.position, i)))))
+        write(row, 3, to_body(attitude, clip_norm(sub(load(target.velocity, i), velocity), F(12.0))))
+        write(row, 6, tilt_error)
+        write(row, 9, sub(load(state.rates, i), rates))
+        row[12] = clip(wrapped(target.heading[i] - heading_of(attitude)), -ONE, ONE)
+        row[13] = (spare_thrust - HALF) * norm(tilt_error)
+        row[14], row[15], row[16], row[17] = load4(memory.recent_actions, i)
+
+
+@kernel
+def _command(memories: Array, actions: Array, max_thrust: Real, motor_lag: Real, commands: Array) -> None:
+    thrust_share, action_share = lag_share(TICK, THRUST_LAG + motor_lag), lag_share(TICK, F(0.04))
+    for n in range(len(actions)):
+        b, i = n // LANES, n % LANES
+        memory, command, action = memories[b], commands[b], actions[n]
+        for axis in range(3):
+            limit = YAW_RATE if axis == 2 else TILT_RATE
+            command.rates[axis, i] = clip(memory.needed_rates[axis, i] + limit * action[axis], -limit, limit)
+        thrust = (memory.needed_thrust[i] + THRUST_SPAN * action[3]) / memory.thrust_gain[i]
+        command.thrust[i] = clip(thrust, MIN_THRUST, max_thrust)
+        memory.lagged_thrust[i] += thrust_share * (command.thrust[i] - memory.lagged_thrust[i])
+        for k in range(ACTION_COUNT):
+            memory.recent_actions[k, i] += action_share * (action[k] - memory.recent_actions[k, i])
+
+
+class ControlLaw:
+    """The controllers of `count` vehicles. Each tick is one `observe` and one `command`."""
+
+    def __init__(self, model: ControlModel, count: int = 1) -> None:
+        self._max_thrust, self._drag, self._motor_lag = F(model.max_thrust), F(model.drag), F(model.motor_lag)
+        self.memory = blocks(MEMORY, count)
+        self.features = np.zeros((count, FEATURE_COUNT), np.float32)
+        self.commands = blocks(COMMAND, count)
+        self.reset(np.arange(count))
+
+    def reset(self, vehicles: Array) -> None:
+        put(columns(self.memory), 0.0, vehicles)
+        put(self.memory["thrust_gain"], 1.0, vehicles)
+        put(self.memory["lagged_thrust"], GRAVITY, vehicles)
+
+    def observe(self, states: Array, targets: Array) -> Array:
+        _observe(self.memory, states, targets, self._max_thrust, self._drag, self.features)
+        return self.features
+
+    def command(self, actions: Array) -> Array:
+        _command(self.memory, actions, self._max_thrust, self._motor_lag, self.commands)
+        return self.commands
+
+    def step(self, policy: Policy, states: Array, targets: Array) -> Array:
+        return self.command(policy(self.observe(states, targets)))

@@ -1,0 +1,85 @@
+"""Vehicles in blocks.
+
+A block is a NumPy record whose every field ends in an axis of `LANES` vehicles. The offsets are then known when a
+kernel is compiled, so a loop over the lanes becomes vector instructions. One vehicle is a block with one lane in use.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from quadtool_bridge.autonomy.vectors import Quat, Vec
+from quadtool_bridge.jit import inline
+
+Array: TypeAlias = NDArray[Any]
+Block: TypeAlias = Any  # one record of an array of blocks
+
+LANES = 64
+CONTROL_HZ = 150
+TICKS_PER_PLAN = 15
+TICK = np.float32(1 / CONTROL_HZ)
+
+
+def block_type(**widths: int) -> np.dtype:
+    """A record of float32 fields, each with its given number of components."""
+    return np.dtype([(name, np.float32, (n, LANES) if n > 1 else (LANES,)) for name, n in widths.items()])
+
+
+STATE = block_type(
+    position=3,  # m, NED
+    velocity=3,  # m/s, NED
+    attitude=4,  # wxyz, FRD to NED
+    rates=3,  # rad/s, FRD
+)
+TARGET = block_type(
+    position=3,  # m, NED
+    velocity=3,  # m/s, NED
+    acceleration=3,  # m/s², NED
+    heading=1,  # rad, from north toward east
+)
+COMMAND = block_type(
+    rates=3,  # rad/s, FRD
+    thrust=1,  # m/s², collective thrust over the airframe's nominal mass
+)
+
+
+def blocks(dtype: np.dtype, count: int, *more_axes: int) -> Array:
+    """Zeroed blocks with room for `count` vehicles."""
+    return np.zeros((-(-count // LANES), *more_axes), dtype)
+
+
+def columns(array: Array) -> Array:
+    """A view of any blocks as (block, component, lane), with the fields one after another."""
+    return array.view(np.float32).reshape(len(array), -1, LANES)
+
+
+def get(field: Array, count: int) -> Array:
+    """A field of some blocks, copied out as one row for each vehicle."""
+    return np.array(field.swapaxes(1, -1), order="C").reshape(-1, *field.shape[1:-1])[:count]
+
+
+def put(field: Array, rows: ArrayLike, vehicles: Array | None = None) -> None:
+    """Write one row for each of `vehicles` (by default the first ones) into a field of some blocks."""
+    vehicles = np.arange(len(np.asarray(rows))) if vehicles is None else vehicles
+    field[vehicles // LANES, ..., vehicles % LANES] = rows
+
+
+@inline
+def load(field: Array, lane: int) -> Vec:
+    return field[0, lane], field[1, lane], field[2, lane]
+
+
+@inline
+def store(field: Array, lane: int, a: Vec) -> None:
+    field[0, lane], field[1, lane], field[2, lane] = a
+
+
+@inline
+def load4(field: Array, lane: int) -> Quat:
+    return field[0, lane], field[1, lane], field[2, lane], field[3, lane]
+
+
+@inline
+def store4(field: Array, lane: int, q: Quat) -> None:
+    field[0, lane], field[1, lane], field[2, lane], field[3, lane] = q

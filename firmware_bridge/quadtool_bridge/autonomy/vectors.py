@@ -1,0 +1,131 @@
+"""Vectors and wxyz quaternions as tuples, which Numba keeps in registers.
+
+Kernels wrap constants in `F`, because one bare float would turn the whole expression into float64.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from quadtool_bridge.jit import inline
+
+Real: TypeAlias = Any  # float32 inside kernels
+Vec: TypeAlias = tuple[Real, Real, Real]
+Quat: TypeAlias = tuple[Real, Real, Real, Real]
+
+F: Any = np.float32
+ZERO, HALF, ONE, TWO, TINY = F(0), F(0.5), F(1), F(2), F(1e-9)
+ORIGIN = (ZERO, ZERO, ZERO)
+GRAVITY = 9.80665
+G = F(GRAVITY)
+
+
+@inline
+def add(a: Vec, b: Vec) -> Vec:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@inline
+def sub(a: Vec, b: Vec) -> Vec:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inline
+def scale(a: Vec, k: Real) -> Vec:
+    return a[0] * k, a[1] * k, a[2] * k
+
+
+@inline
+def add_scaled(a: Vec, b: Vec, k: Real) -> Vec:
+    return a[0] + b[0] * k, a[1] + b[1] * k, a[2] + b[2] * k
+
+
+@inline
+def mix(a: Vec, b: Vec, share: Real) -> Vec:
+    return add_scaled(a, sub(b, a), share)
+
+
+@inline
+def dot(a: Vec, b: Vec) -> Real:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inline
+def cross(a: Vec, b: Vec) -> Vec:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def norm(a: Vec) -> Real:
+    return math.sqrt(dot(a, a))
+
+
+@inline
+def least(a: Real, b: Real) -> Real:
+    return a if a < b else b
+
+
+@inline
+def most(a: Real, b: Real) -> Real:
+    return a if a > b else b
+
+
+@inline
+def clip(x: Real, low: Real, high: Real) -> Real:
+    return least(high, most(low, x))
+
+
+@inline
+def clip_norm(a: Vec, limit: Real) -> Vec:
+    return scale(a, limit / most(norm(a), limit))
+
+
+@inline
+def lag_share(dt: Real, time_constant: Real) -> Real:
+    """1 − exp(−dt/τ), the share of its gap that a first-order lag closes in a step, as a series that vectorises."""
+    x = dt / (time_constant + TINY)
+    return ONE - ONE / (ONE + x * (ONE + x * (HALF + x * F(1 / 6))))
+
+
+@inline
+def to_world(q: Quat, a: Vec) -> Vec:
+    axis = q[1], q[2], q[3]
+    twice = scale(cross(axis, a), TWO)
+    return add(add_scaled(a, twice, q[0]), cross(axis, twice))
+
+
+@inline
+def to_body(q: Quat, a: Vec) -> Vec:
+    return to_world((-q[0], q[1], q[2], q[3]), a)
+
+
+@inline
+def normalised(q: Quat) -> Quat:
+    k = ONE / math.sqrt(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3] + TINY)
+    return q[0] * k, q[1] * k, q[2] * k, q[3] * k
+
+
+@inline
+def turned(q: Quat, angles: Vec) -> Quat:
+    """`q` after a small rotation about its own axes."""
+    half = scale(angles, HALF + dot(angles, angles) * F(1 / 24))  # tan(θ/2), to third order
+    axis = q[1], q[2], q[3]
+    x, y, z = add(add_scaled(axis, half, q[0]), cross(axis, half))
+    return normalised((q[0] - dot(axis, half), x, y, z))
+
+
+@inline
+def level(q: Quat) -> Quat:
+    """The heading of `q` alone: what is left once the tilt is undone along the shortest arc."""
+    return normalised((q[0] + TINY, ZERO, ZERO, q[3]))
+
+
+@inline
+def heading_of(q: Quat) -> Real:
+    return TWO * math.atan2(q[3], q[0])
+
+
+@inline
+def wrapped(angle: Real) -> Real:
+    return angle - F(2 * math.pi) * np.floor(angle * F(0.5 / math.pi) + HALF)

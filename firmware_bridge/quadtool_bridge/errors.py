@@ -1,0 +1,9 @@
+"""The two ways a command can fail that are not bugs."""
+
+
+class InputError(Exception):
+    """Something the user supplied is wrong. The message is one line that names the cause."""
+
+
+class FlightError(Exception):
+    """A flight cannot go on. The message is one line that names the cause."""

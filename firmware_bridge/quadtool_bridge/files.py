@@ -1,0 +1,73 @@
+"""Reading the files that users write, and writing ours so that a kill never leaves half of one."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import tomli
+from pydantic import BaseModel, ValidationError
+
+from quadtool_bridge.errors import InputError
+
+MAX_BYTES = 64 * 2**20
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_json(path: Path, model: type[Model]) -> Model:
+    return validate(_parse(path, json.loads), model, str(path))
+
+
+def read_toml(path: Path, model: type[Model]) -> Model:
+    return validate(_parse(path, tomli.loads), model, str(path))
+
+
+def validate(data: Any, model: type[Model], source: str) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the more useful of the two.
+        first = min(error.errors(), key=lambda e: (e["loc"] != ("version",), e["type"] != "extra_forbidden"))
+        place = ".".join(map(str, first["loc"]))
+        if place == "version":
+            cause = f"format version {first['input']!r} is not one that this release reads"
+        elif first["type"] == "extra_forbidden":
+            cause = f"unknown key {place!r}"
+        else:
+            cause = f"{place}: {first['msg']}".removeprefix(": ").replace("Value error, ", "")
+        raise InputError(f"{source}: {cause}") from None
+
+
+def _parse(path: Path, loads: Any) -> Any:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB")
+        return loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is whole."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, model: BaseModel) -> None:
+    with replacing(path) as file:
+        file.write(model.model_dump_json(indent=1).encode() + b"\n")

@@ -1,0 +1,1 @@
+"""MAVLink and PX4."""

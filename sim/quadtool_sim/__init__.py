@@ -1,0 +1,1 @@
+"""The simulator: vehicles, worlds, LiDAR and simulated autopilots."""

@@ -1,0 +1,74 @@
+"""Many navigating vehicles in virtual time. Training and `eval` both fly these."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from quadtool_bridge.autonomy.controller import ControlLaw, Policy
+from quadtool_bridge.autonomy.lanes import CONTROL_HZ, TICKS_PER_PLAN, Array, get
+from quadtool_bridge.autonomy.planner import Planner
+from quadtool_bridge.autonomy.reference import Reference
+from quadtool_bridge.autonomy.sensor import Sensor
+from quadtool_bridge.autonomy.vectors import F
+from quadtool_sim.airframe import Airframe
+from quadtool_sim.cores import spread
+from quadtool_sim.vehicle.conditions import Conditions, attitudes
+from quadtool_sim.vehicle.fleet import Fleet
+from quadtool_sim.world.index import build_index, clearances
+from quadtool_sim.world.lidar import Lidar
+from quadtool_sim.world.world import World
+
+PLAN_DELAY = 4  # ticks from a scan to the adoption of its plan; the runtime takes 1 to 3
+SCANS_AT_ONCE = 16  # few enough to stay in the cache
+
+
+class Flights:
+    """The planner and controller get the estimate, the scans and the route. The worlds and the truth stay here."""
+
+    def __init__(
+        self, airframe: Airframe, sensor: Sensor, controller: Policy, worlds: Sequence[World], count: int, seed: int
+    ) -> None:
+        self._worlds, self._controller, self._radius = worlds, controller, F(airframe.radius)
+        self._routes = [world.route(airframe.radius) for world in worlds]
+        self._index = build_index(worlds)
+        self._lidar = Lidar(sensor, self._index)
+        self.fleet, self.law = Fleet(airframe, count, seed), ControlLaw(airframe.control_model, count)
+        self.planner, self.reference = Planner(airframe.envelope, sensor, count), Reference(airframe.envelope, count)
+        self.world = np.zeros(count, np.int64)  # which world each vehicle is in
+        self.times = np.zeros(count, np.float32)  # s since each started
+
+    def start(self, vehicles: Array, worlds: Array, conditions: Conditions, headings: Array) -> None:
+        """Put some vehicles in a hover at the starts of some worlds."""
+        self.world[vehicles], self.times[vehicles] = worlds, 0
+        starts = np.array([self._worlds[k].start for k in worlds])
+        self.fleet.reset(vehicles, conditions, starts, attitude=attitudes(np.zeros_like(starts), headings))
+        self.law.reset(vehicles)
+        for vehicle, k, heading in zip(vehicles, worlds, headings, strict=True):
+            route = self._routes[k]
+            self.planner.reset(vehicle, route)
+            self.reference.reset(vehicle, route.corners[[0, -1]], heading, route.low, route.high)
+
+    def sense(self, rng: np.random.Generator) -> Array:
+        """Scan, and return the planner's features."""
+        spread(self._sense, self.fleet.count, SCANS_AT_ONCE, int(rng.integers(2**31)))
+        return self.planner.features
+
+    def fly(self, actions: Array) -> tuple[Array, Array]:
+        """Fly one planner step. Returns the true position and clearance after each tick, as (tick, vehicle, ...)."""
+        count, estimate = self.fleet.count, self.fleet.estimate
+        plans, positions = self.planner.plan(actions), np.empty((TICKS_PER_PLAN, count, 3), np.float32)
+        for tick in range(TICKS_PER_PLAN):
+            if tick == PLAN_DELAY:
+                self.reference.plans[:] = plans
+            self.fleet.tick(self.law.step(self._controller, estimate, self.reference.step(estimate)))
+            positions[tick] = get(self.fleet.truth["position"], count)
+        times = self.times + np.arange(1, TICKS_PER_PLAN + 1, dtype=np.float32)[:, None] / CONTROL_HZ
+        self.times[:] = times[-1]
+        worlds = np.tile(self.world, TICKS_PER_PLAN)
+        room = clearances(self._index, worlds, positions.reshape(-1, 3), times.ravel(), self._radius)
+        return positions, room.reshape(TICKS_PER_PLAN, count)
+
+    def _sense(self, first: int, stop: int, draw: int) -> None:
+        for at in range(first, stop, SCANS_AT_ONCE):
+            vehicles = range(at, min(at + SCANS_AT_ONCE, stop))
+            self.planner.observe(self.fleet.estimate, self._lidar.scan(self.world, self.fleet.truth, self.times, draw, vehicles), at)

@@ -1,0 +1,1 @@
+"""Batched learning tasks. An episode that ends is restarted by the next step, which ignores its action."""

@@ -1,0 +1,109 @@
+"""Newton-Euler dynamics of a quadrotor, for one lane of a block.
+
+Rotors are in PX4's order: front-right, rear-left (both yaw the body to the right), front-left, rear-right.
+"""
+
+from quadtool_bridge.autonomy.lanes import Block, block_type, load, load4, store, store4
+from quadtool_bridge.autonomy.throttle import thrust_share
+from quadtool_bridge.autonomy.vectors import (
+    HALF, ONE, ORIGIN, ZERO, F, G, Quat, Real, Vec, add, add_scaled, cross, lag_share, least, level, mix, norm, scale,
+    sub, to_body, to_world, turned,
+)
+from quadtool_bridge.jit import inline
+
+BODY = block_type(
+    # Constants, in the units of the airframe file.
+    mass=1,
+    inertia=3,
+    lever=1,
+    max_thrust=4,
+    torque_ratio=1,
+    curve=1,
+    lag_up=1,
+    lag_down=1,
+    rotor_momentum=1,
+    rotor_drag=1,
+    linear_drag=1,
+    quadratic_drag=1,
+    angular_drag=1,
+    battery_sag=1,
+    battery_fade=1,
+    endurance=1,
+    wind=3,  # m/s, NED
+    # State.
+    gust=3,  # m/s, NED
+    throttles=4,  # 0..1, as the mixer last set them
+    rotor_speeds=4,  # share of full speed
+    load=1,  # share of full power
+    discharged=1,  # 0 full, 1 empty
+    impact=1,  # m/s; the hardest touch of the ground so far
+)
+
+
+@inline
+def _spin_rotor(body: Block, i: int, rotor: int, voltage: Real, up: Real, down: Real) -> tuple[Real, Real]:
+    """Advance one rotor; return its speed and thrust at the middle of the step."""
+    before = body.rotor_speeds[rotor, i]
+    gap = body.throttles[rotor, i] * voltage - before
+    after = before + gap * (up if gap > ZERO else down)
+    body.rotor_speeds[rotor, i] = after
+    speed = HALF * (before + after)
+    return speed, body.max_thrust[rotor, i] * thrust_share(speed, body.curve[i])
+
+
+@inline
+def _spin_rotors(body: Block, i: int, dt: Real) -> tuple[Quat, Quat]:
+    voltage = ONE - body.battery_sag[i] * body.load[i] - body.battery_fade[i] * body.discharged[i]
+    up, down = lag_share(dt, body.lag_up[i]), lag_share(dt, body.lag_down[i])
+    s0, t0 = _spin_rotor(body, i, 0, voltage, up, down)
+    s1, t1 = _spin_rotor(body, i, 1, voltage, up, down)
+    s2, t2 = _spin_rotor(body, i, 2, voltage, up, down)
+    s3, t3 = _spin_rotor(body, i, 3, voltage, up, down)
+    u0, u1, u2, u3 = load4(body.throttles, i)
+    power = F(0.25) * (u0 * u0 * u0 + u1 * u1 * u1 + u2 * u2 * u2 + u3 * u3 * u3)
+    body.load[i] = power
+    body.discharged[i] = least(body.discharged[i] + power * dt / body.endurance[i], ONE)
+    return (s0, s1, s2, s3), (t0, t1, t2, t3)
+
+
+@inline
+def _angular_acceleration(body: Block, i: int, rates: Vec, speeds: Quat, thrusts: Quat) -> Vec:
+    t0, t1, t2, t3 = thrusts
+    lever = body.lever[i]
+    torque = lever * (t1 + t2 - t0 - t3), lever * (t0 + t2 - t1 - t3), body.torque_ratio[i] * (t0 + t1 - t2 - t3)
+    ix, iy, iz = load(body.inertia, i)
+    rotor_momentum = body.rotor_momentum[i] * (speeds[2] + speeds[3] - speeds[0] - speeds[1])
+    momentum = ix * rates[0], iy * rates[1], iz * rates[2] + rotor_momentum
+    x, y, z = add_scaled(sub(torque, cross(rates, momentum)), rates, -body.angular_drag[i])
+    return x / ix, y / iy, z / iz
+
+
+@inline
+def _acceleration(body: Block, i: int, velocity: Vec, attitude: Quat, speeds: Quat, thrusts: Quat) -> Vec:
+    air = to_body(attitude, sub(add(load(body.wind, i), load(body.gust, i)), velocity))
+    drag = body.linear_drag[i] + body.quadratic_drag[i] * norm(air)
+    in_plane = drag + body.rotor_drag[i] * F(0.25) * (speeds[0] + speeds[1] + speeds[2] + speeds[3])
+    force = in_plane * air[0], in_plane * air[1], drag * air[2] - (thrusts[0] + thrusts[1] + thrusts[2] + thrusts[3])
+    return add_scaled((ZERO, ZERO, G), to_world(attitude, force), ONE / body.mass[i])
+
+
+@inline
+def advance(body: Block, state: Block, i: int, dt: Real) -> None:
+    """One step of `dt` seconds. The ground, z = 0, stops the vehicle dead and stands it level."""
+    speeds, thrusts = _spin_rotors(body, i, dt)
+    old_rates, old_velocity, attitude = load(state.rates, i), load(state.velocity, i), load4(state.attitude, i)
+    rates = add_scaled(old_rates, _angular_acceleration(body, i, old_rates, speeds, thrusts), dt)
+    half_turn = scale(add(old_rates, rates), F(0.25) * dt)
+    attitude = turned(attitude, half_turn)
+    velocity = add_scaled(old_velocity, _acceleration(body, i, old_velocity, attitude, speeds, thrusts), dt)
+    attitude = turned(attitude, half_turn)
+    position = add_scaled(load(state.position, i), mix(old_velocity, velocity, HALF), dt)
+
+    grounded = position[2] >= ZERO
+    impact = norm(velocity)
+    body.impact[i] = impact if grounded & (impact > body.impact[i]) else body.impact[i]
+    resting = state.position[0, i], state.position[1, i], ZERO
+    store(state.position, i, resting if grounded else position)
+    store(state.velocity, i, ORIGIN if grounded else velocity)
+    store(state.rates, i, ORIGIN if grounded else rates)
+    store4(state.attitude, i, level(attitude) if grounded else attitude)

@@ -1,0 +1,188 @@
+"""Many vehicles stepped together: command delay, rate loop, rigid body and estimate."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from quadtool_bridge.autonomy.lanes import (
+    CONTROL_HZ, LANES, STATE, Array, Block, block_type, blocks, columns, load, put, store, store4,
+)
+from quadtool_bridge.autonomy.throttle import speed_for, throttle_for
+from quadtool_bridge.autonomy.vectors import GRAVITY, ONE, F, Real, add_scaled, least, scale
+from quadtool_bridge.jit import inline, kernel
+from quadtool_sim.airframe import MAX_DELAY, Airframe
+from quadtool_sim.cores import spread
+from quadtool_sim.noise import gaussian3, scrambled
+from quadtool_sim.vehicle.body import BODY, advance
+from quadtool_sim.vehicle.conditions import Conditions
+from quadtool_sim.vehicle.estimator import LATENCY, RATE, measure
+from quadtool_sim.vehicle.rate_loop import RATE_LOOP, throttles
+
+STEPS_PER_TICK = 2
+PHYSICS_HZ = CONTROL_HZ * STEPS_PER_TICK
+DT = F(1 / PHYSICS_HZ)
+STEPS_PER_SAMPLE = PHYSICS_HZ // RATE
+LATENCY_STEPS = math.ceil(LATENCY * PHYSICS_HZ)
+QUEUED_TICKS = round(MAX_DELAY * CONTROL_HZ) + 1
+GUST_TIME = 2.0  # s over which gusts are correlated
+GUST_KEPT = F(math.exp(-1 / RATE / GUST_TIME))
+GUST_FRESH = F(math.sqrt(1 - GUST_KEPT**2))
+
+SURROUNDINGS = block_type(
+    delay=1,  # physics steps
+    gust=1,  # m/s RMS
+    noise=1,
+    tilt_error=3,  # rad, FRD
+    queue=4 * QUEUED_TICKS,  # a ring of setpoints, one for each tick
+)
+# One record, so that the compiler can see that no two fields overlap.
+VEHICLES = np.dtype(
+    [
+        ("truth", STATE),
+        ("body", BODY),
+        ("loop", RATE_LOOP),
+        ("surroundings", SURROUNDINGS),
+        ("newest_sample", STATE),
+        ("older_sample", STATE),
+        ("estimate", STATE),
+    ]
+)
+
+
+@inline
+def _take_delayed_setpoints(vehicles: Block, step: int) -> None:
+    around, loop = vehicles.surroundings, vehicles.loop
+    for i in range(LANES):
+        sent = np.uint32(step % (QUEUED_TICKS * STEPS_PER_TICK) + QUEUED_TICKS * STEPS_PER_TICK - int(around.delay[i]))
+        slot = sent // np.uint32(STEPS_PER_TICK) % np.uint32(QUEUED_TICKS)
+        for k in range(4):
+            loop.setpoint[k, i] = around.queue[4 * slot + k, i]
+
+
+@inline
+def _sample(vehicles: Block, draw: int) -> None:
+    around, body = vehicles.surroundings, vehicles.body
+    vehicles.older_sample = vehicles.newest_sample
+    for i in range(LANES):
+        measure(vehicles.truth, vehicles.newest_sample, i, around.noise[i], load(around.tilt_error, i), draw + 16 * i)
+        kept = scale(load(body.gust, i), GUST_KEPT)
+        store(body.gust, i, add_scaled(kept, gaussian3(draw + 16 * i + 12), GUST_FRESH * around.gust[i]))
+
+
+@inline
+def _tick(vehicles: Block, tick: int, stream: int) -> None:
+    for step in range(tick * STEPS_PER_TICK, (tick + 1) * STEPS_PER_TICK):
+        _take_delayed_setpoints(vehicles, step)
+        for i in range(LANES):
+            store4(vehicles.body.throttles, i, throttles(vehicles.loop, vehicles.truth, i, DT))
+        for i in range(LANES):
+            advance(vehicles.body, vehicles.truth, i, DT)
+        if (step + 1) % STEPS_PER_SAMPLE == 0:
+            _sample(vehicles, scrambled(stream + step))
+        if (step + 1 - LATENCY_STEPS) % STEPS_PER_SAMPLE == 0:
+            vehicles.estimate = vehicles.older_sample
+
+
+@kernel
+def _fly(
+    first: int, stop: int, fleet: Array, commands: Array, max_thrust: Real, curve: Real, tick: int, ticks: int, seed: int
+) -> None:
+    for b in range(first, stop):
+        vehicles, command = fleet[b], commands[b]
+        for now in range(tick, tick + ticks):
+            queue, row = vehicles.surroundings.queue, 4 * (now % QUEUED_TICKS)
+            for i in range(LANES):
+                queue[row, i], queue[row + 1, i], queue[row + 2, i] = load(command.rates, i)
+                queue[row + 3, i] = least(speed_for(command.thrust[i] / max_thrust, curve), ONE)
+            _tick(vehicles, now, scrambled(seed + b))
+
+
+@kernel
+def _drive(fleet: Array, dt: Real) -> None:
+    for b in range(len(fleet)):
+        for i in range(LANES):
+            advance(fleet[b].body, fleet[b].truth, i, dt)
+
+
+class Fleet:
+    """`count` vehicles of one airframe. `truth` and `estimate` are `STATE` blocks that follow them."""
+
+    def __init__(self, airframe: Airframe, count: int, seed: int = 0) -> None:
+        self.airframe, self.count = airframe, count
+        self.vehicles = blocks(VEHICLES, count)
+        self.ticks = np.zeros((), np.int64)
+        self._stream = int(np.random.default_rng(seed).integers(2**31))
+        self._throttle_curve = F(airframe.max_thrust), F(airframe.rotors.curve)
+        self.hover_throttle = float(throttle_for(F(GRAVITY), *self._throttle_curve))
+        self.reset(np.arange(len(self.vehicles) * LANES), Conditions(), position=(0, 0, 0))
+
+    @property
+    def truth(self) -> Array:
+        return self.vehicles["truth"]
+
+    @property
+    def estimate(self) -> Array:
+        return self.vehicles["estimate"]
+
+    def reset(
+        self,
+        which: Array,
+        conditions: Conditions,
+        position: ArrayLike,
+        velocity: ArrayLike = 0.0,
+        attitude: ArrayLike = (1.0, 0.0, 0.0, 0.0),
+        rates: ArrayLike = 0.0,
+    ) -> None:
+        """Start some vehicles afresh, with their rotors at the nominal vehicle's hover."""
+        put(columns(self.vehicles), 0.0, which)
+        state = {"position": position, "velocity": velocity, "attitude": attitude, "rates": rates}
+        parts = dict.fromkeys(("truth", "newest_sample", "older_sample", "estimate"), state)
+        for part, fields in (parts | self._parts(conditions, rates)).items():
+            for name, values in fields.items():
+                put(self.vehicles[part][name], values, which)
+
+    def tick(self, commands: Array, ticks: int = 1) -> None:
+        """Send `COMMAND` blocks to the rate loops, and fly for some 150 Hz ticks."""
+        arguments = self.vehicles, commands, *self._throttle_curve, int(self.ticks), ticks, self._stream
+        spread(_fly, len(self.vehicles), max(1, 64 // ticks), *arguments)
+        self.ticks += ticks
+
+    def drive(self, motor_commands: ArrayLike, dt: float) -> None:
+        """Step the bodies alone, for an autopilot that runs its own rate loop and estimator."""
+        put(self.vehicles["body"]["throttles"], motor_commands)
+        _drive(self.vehicles, F(dt))
+
+    def _parts(self, conditions: Conditions, rates: ArrayLike) -> dict[str, dict[str, ArrayLike]]:
+        frame, c = self.airframe, conditions
+        rotors, drag, battery, loop = frame.rotors, frame.drag, frame.battery, frame.rate_loop
+        return {
+            "body": {
+                "mass": frame.mass * c.mass,
+                "inertia": np.multiply(frame.inertia, c.inertia),
+                "lever": frame.lever,
+                "max_thrust": rotors.max_thrust * c.rotor_thrust,
+                "torque_ratio": rotors.torque_ratio,
+                "curve": rotors.curve,
+                "lag_up": rotors.lag_up * c.motor_lag,
+                "lag_down": rotors.lag_down * c.motor_lag,
+                "rotor_momentum": rotors.momentum,
+                "rotor_drag": drag.rotor * c.drag,
+                "linear_drag": drag.linear * c.drag,
+                "quadratic_drag": drag.quadratic * c.drag,
+                "angular_drag": drag.angular,
+                "battery_sag": battery.sag + c.battery_sag,
+                "battery_fade": battery.fade,
+                "endurance": battery.endurance,
+                "wind": c.wind,
+                "rotor_speeds": self.hover_throttle,
+            },
+            "loop": {"p": loop.p, "i": loop.i, "d": loop.d, "yaw_lag": 1 / (2 * np.pi * loop.yaw_cutoff), "rates": rates},
+            "surroundings": {
+                "delay": np.rint(np.multiply(loop.delay if c.delay is None else c.delay, PHYSICS_HZ)),
+                "gust": c.gust,
+                "noise": c.noise,
+                "tilt_error": c.tilt_error,
+                "queue": np.tile([0, 0, 0, self.hover_throttle], QUEUED_TICKS),
+            },
+        }

@@ -1,0 +1,1 @@
+"""Obstacle worlds and what a LiDAR sees of them."""

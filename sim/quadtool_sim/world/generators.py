@@ -1,0 +1,87 @@
+"""Random worlds, for training, for the planner's gate and for `sitl` when it is given none."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from quadtool_bridge.autonomy.lanes import Array
+from quadtool_sim.world.shapes import BOX, CYLINDER, SPHERE, make_shapes
+from quadtool_sim.world.world import World, distances
+
+# Seeds come in families, so that no world that is flown for a result can have been trained on.
+TRAINING, GATE, EVALUATION = range(3)
+
+
+def _places(rng: Generator, size: Array, per_square_metre: float, altitude: float | Array = 0.0) -> Array:
+    count = round(per_square_metre * size[0] * size[1])
+    return np.column_stack([rng.uniform(0, size[:2], (count, 2)), np.broadcast_to(np.negative(altitude), count)])
+
+
+def _poles(rng: Generator, size: Array, per_square_metre: float, thickest: float) -> Array:
+    centres = _places(rng, size, per_square_metre, size[2] / 2)
+    diameters = rng.uniform(0.14, thickest, len(centres))
+    return make_shapes(CYLINDER, centres, np.column_stack([diameters, diameters, np.full(len(centres), size[2])]))
+
+
+def _boxes(rng: Generator, size: Array, per_square_metre: float, smallest: list, largest: list, aloft: bool) -> Array:
+    centres = _places(rng, size, per_square_metre)
+    sizes = rng.uniform(smallest, largest, centres.shape)
+    centres[:, 2] = -rng.uniform(0.5, size[2], len(centres)) if aloft else -sizes[:, 2] / 2
+    return make_shapes(BOX, centres, sizes, yaw=rng.uniform(0, np.pi, len(centres)))
+
+
+def _balls(rng: Generator, size: Array, per_square_metre: float, top_speed: float) -> Array:
+    centres = _places(rng, size, per_square_metre)
+    centres[:, 2] = -rng.uniform(1, size[2], len(centres))
+    legs = rng.normal(0, [6, 6, 0.3], centres.shape) * (top_speed > 0)
+    diameters = rng.uniform(0.4, 1.6, (len(centres), 1))
+    return make_shapes(SPHERE, centres, diameters, leg=legs, speed=rng.uniform(0, top_speed, len(centres)))
+
+
+def _forest(rng: Generator) -> tuple[Array, list[Array]]:
+    size = rng.uniform([35, 18, 4], [55, 30, 8])
+    return size, [_poles(rng, size, rng.uniform(0.06, 0.14), rng.uniform(0.6, 1.2))]
+
+
+def _yard(rng: Generator) -> tuple[Array, list[Array]]:
+    """Crates, short walls and beams, to pass around, over or under."""
+    size = rng.uniform([30, 16, 5], [45, 26, 9])
+    crates = _boxes(rng, size, 0.015, [0.6, 0.6, 0.8], [2.5, 2.5, 5], aloft=False)
+    walls = _boxes(rng, size, 0.006, [2, 0.15, 1.5], [4, 0.4, 7], aloft=False)
+    beams = _boxes(rng, size, 0.012, [3, 0.3, 0.3], [8, 0.8, 1.2], aloft=True)
+    return size, [crates, walls, beams, _balls(rng, size, 0.01, 0), _poles(rng, size, 0.02, 0.8)]
+
+
+def _streets(rng: Generator) -> tuple[Array, list[Array]]:
+    """Mapped buildings that bend the route, among unmapped posts and a few slow movers."""
+    size = rng.uniform([32, 22, 5], [42, 28, 7])
+    buildings = _boxes(rng, size, 0.005, [3, 3, 7], [8, 6, 9], aloft=False)
+    buildings["mapped"] = True
+    return size, [buildings, _poles(rng, size, 0.025, 0.7), _balls(rng, size, 0.006, 1.0)]
+
+
+KINDS: dict[str, Callable[[Generator], tuple[Array, list[Array]]]] = {"forest": _forest, "yard": _yard, "streets": _streets}
+
+
+def generate(kind: str, family: int, seed: int, radius: float) -> World:
+    """A world with room for a vehicle of this radius: above 0.4 m, everything grows with it."""
+    rng = np.random.default_rng([list(KINDS).index(kind), family, seed])
+    size, groups = KINDS[kind](rng)
+    start, goal = (np.array([x, *rng.uniform([0.2 * size[1], 1.5 - size[2]], [0.8 * size[1], -1.5])]) for x in (3, size[0] - 3))
+    shapes = np.concatenate(groups)
+    for end in start, goal:
+        column = np.linspace(end, end * [1, 1, 0], 4, dtype=np.float32)  # take-off and landing pass through it
+        shapes = shapes[np.min([distances(shapes, point) for point in column], axis=0) > rng.uniform(1.3, 3)]
+    growth = max(radius / 0.4, 1.0)
+    for field in "centre", "half", "leg":
+        shapes[field] *= growth
+    low, high = growth * np.array([[0, 0, -size[2]], [size[0], size[1], 0]])
+    return World(f"{kind}-{seed}", low, high, growth * start, growth * goal, round(1.2 * growth * size[0]), shapes)
+
+
+def suite(family: int, count: int, radius: float, first_seed: int = 0) -> list[World]:
+    """Worlds of every kind: five forests to two yards and one of streets."""
+    kinds = ["forest", "yard", "forest", "streets", "forest", "yard", "forest", "forest"]
+    return [generate(kinds[k % len(kinds)], family, first_seed + k, radius) for k in range(count)]

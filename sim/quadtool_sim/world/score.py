@@ -1,0 +1,39 @@
+"""The verdict on a flown trajectory."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from quadtool_bridge.autonomy.lanes import Array
+from quadtool_sim.world.world import World
+
+GOAL_RADIUS = 0.5  # m
+
+
+@dataclass(frozen=True)
+class Score:
+    outcome: str  # success, collision, out of bounds or did not arrive
+    time: float  # s until that was settled
+    length: float  # m flown by then
+    clearance: float  # m; the least by then
+
+
+def score(world: World, times: Array, positions: Array, clearances: Array) -> Score:
+    """Whichever comes first decides: contact, leaving the bounds, the time limit or the goal."""
+    events = {
+        "collision": ~(clearances > 0),
+        "out of bounds": ((positions < world.low) | (positions > world.high)).any(axis=1),
+        "did not arrive": times > world.time_limit,
+        "success": np.linalg.norm(positions - world.goal, axis=1) <= GOAL_RADIUS,
+    }
+    firsts = {name: int(happened.argmax()) for name, happened in events.items() if happened.any()}
+    outcome = min(firsts, key=firsts.__getitem__, default="did not arrive")
+    end = firsts.get(outcome, len(times) - 1) + 1
+    length = np.linalg.norm(np.diff(positions[:end], axis=0), axis=1).sum()
+    return Score(outcome, float(times[end - 1]), float(length), float(clearances[:end].min()))
+
+
+def write_trajectory(folder: Path, world: World, times: Array, positions: Array) -> None:
+    rows = np.column_stack([times, positions])
+    np.savetxt(folder / f"{world.name}.csv", rows, "%.4f", ",", header="t,x,y,z", comments="")

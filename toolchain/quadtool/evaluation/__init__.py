@@ -1,0 +1,1 @@
+"""Gates and course evaluation, in virtual time."""

@@ -1,0 +1,94 @@
+"""The controller's gate, flown in the simulator on episodes that training never drew."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from quadtool_bridge.autonomy.controller import ControlLaw, Policy
+from quadtool_bridge.autonomy.lanes import CONTROL_HZ, TARGET, Array, blocks, get, put
+from quadtool_bridge.autonomy.vectors import GRAVITY
+from quadtool_sim.airframe import Airframe, load_airframe
+from quadtool_sim.vehicle.conditions import (
+    Conditions, attitudes, horizontal_vectors, randomised, spatial_vectors, standard,
+)
+from quadtool_sim.vehicle.fleet import Fleet
+
+Course = Callable[[float], tuple[Array, Array, Array]]  # time to the target's position, velocity and acceleration
+
+HOME = np.array([0.0, 0.0, -15.0])
+SETTLING = 4.0  # s of hover before a step or a figure, in which the observer learns the tilt error
+TRIALS = 64
+
+
+def _errors(policy: Policy, fleet: Fleet, course: Course, seconds: float) -> Iterator[tuple[float, Array]]:
+    """Fly, yielding after each tick the time and each vehicle's true error."""
+    law, targets = ControlLaw(fleet.airframe.control_model, fleet.count), blocks(TARGET, fleet.count)
+    goal = course(0.0)
+    for tick in range(1, round(seconds * CONTROL_HZ) + 1):
+        for name, rows in zip(("position", "velocity", "acceleration"), goal, strict=True):
+            targets[name] = rows[..., None] if rows.ndim == 1 else rows.T
+        fleet.tick(law.step(policy, fleet.estimate, targets))
+        goal = course(tick / CONTROL_HZ)
+        yield tick / CONTROL_HZ, get(fleet.truth["position"], fleet.count) - goal[0]
+
+
+def _at(position: Array) -> tuple[Array, Array, Array]:
+    return position, np.zeros(3), np.zeros(3)
+
+
+def _hovering(airframe: Airframe, rng: np.random.Generator) -> Fleet:
+    fleet = Fleet(airframe, TRIALS, int(rng.integers(2**31)))
+    fleet.reset(np.arange(TRIALS), standard(rng, TRIALS), HOME)
+    return fleet
+
+
+def _worst_rms(errors: list[Array]) -> float:
+    return float(np.sqrt(np.square(errors).sum(axis=2).mean(axis=0)).max())
+
+
+def recovery(policy: Policy, airframe: Airframe, rng: np.random.Generator, episodes: int = 1000) -> tuple[int, float]:
+    """Crashes, and the worst episode's RMS error from 8 to 10 s, after a throw at up to 60° and 3 m/s."""
+    fleet = Fleet(airframe, episodes, int(rng.integers(2**31)))
+    tilts = horizontal_vectors(rng, rng.uniform(0, math.radians(60), episodes))
+    fleet.reset(
+        np.arange(episodes),
+        replace(randomised(rng, episodes, airframe), gust=0.0),
+        HOME,
+        velocity=spatial_vectors(rng, rng.uniform(0, 3, episodes)),
+        attitude=attitudes(tilts, rng.uniform(-np.pi, np.pi, episodes)),
+    )
+    hover = [error for t, error in _errors(policy, fleet, lambda t: _at(HOME), 10.0) if t > 8.0]
+    crashed = (get(fleet.vehicles["body"]["impact"], episodes) != 0) | ~np.isfinite(hover[-1]).all(axis=1)
+    return int(crashed.sum()), _worst_rms(hover)
+
+
+def step_time(policy: Policy, airframe: Airframe, rng: np.random.Generator, length: float = 1.0) -> float:
+    """Seconds until the slowest step stays within 10 cm. One goes up, one down, and the rest level in all directions."""
+    steps = horizontal_vectors(rng, np.full(TRIALS, length))
+    steps[:2] = [0, 0, -length], [0, 0, length]
+    flight = _errors(policy, _hovering(airframe, rng), lambda t: _at(HOME + steps * (t >= SETTLING)), SETTLING + 5)
+    outside = [t for t, error in flight if not np.linalg.norm(error, axis=1).max() <= 0.1]
+    return outside[-1] + 1 / CONTROL_HZ - SETTLING
+
+
+def figure_of_eight(policy: Policy, airframe: Airframe, rng: np.random.Generator) -> float:
+    """The worst vehicle's RMS error over the second lap of a 4 × 2 m figure, flown at up to 3 m/s."""
+    size = np.array([2.0, 1.0, 0.0])
+    pace = np.array([1, 2, 0]) * 3 / math.sqrt(8)
+    lap = 2 * math.pi / pace[0]
+
+    def course(t: float) -> tuple[Array, Array, Array]:
+        offset = size * np.sin(pace * t)
+        return HOME + offset, size * pace * np.cos(pace * t), -(pace**2) * offset
+
+    return _worst_rms([error for t, error in _errors(policy, _hovering(airframe, rng), course, 2 * lap) if t > lap])
+
+
+def final_error(policy: Policy, airframe: Airframe, rng: np.random.Generator) -> Array:
+    """The largest error on each axis 10 s after a 1 m step, nominal and noise-free."""
+    fleet, goal = Fleet(airframe, TRIALS), np.array([0.0, 0.0, -2.0])
+    fleet.reset(np.arange(TRIALS), Conditions(), goal + spatial_vectors(rng, np.ones(TRIALS)))
+    *_, (_, error) = _errors(policy, fleet, lambda t: _at(goal), 10.0)
+    return np.abs(error).max(axis=0)

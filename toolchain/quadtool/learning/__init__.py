@@ -1,0 +1,1 @@
+"""Networks, replay and the SAC update."""

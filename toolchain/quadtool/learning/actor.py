@@ -1,0 +1,96 @@
+"""The squashed Gaussian policy, while it learns and once it is frozen."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import linear, silu
+
+from quadtool.learning.network import Network, Pass
+from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.files import replacing
+
+LOG_STD_MIDDLE, LOG_STD_SPAN = -2.0, 2.5
+INPUT_LIMIT = 10.0  # scaled features are clipped to this, here and in the exported graph
+
+
+class Sampler:
+    """Draws actions from an actor network for a batch of features, and takes gradients back through the draw.
+
+    A centred actor has its mean at all-zero features subtracted, so a vehicle on its target gets exactly no command.
+    """
+
+    def __init__(self, network: Network, batch: int, centred: bool) -> None:
+        inputs = torch.zeros(network.sizes[0], batch + centred)
+        self._pass, self._centred = Pass(network, inputs), centred
+        self.features = inputs[:, :batch]
+        self._mean, self._raw_std = self._pass.output[0, :, :batch].chunk(2)
+        self._mean_gradient, self._raw_std_gradient = self._pass.output_gradient.zero_()[0, :, :batch].chunk(2)
+        actions = len(self._mean)
+        self._centre, self._centre_gradient = (t[0, :actions, batch:] for t in (self._pass.output, self._pass.output_gradient))
+        self._constant = -actions * (0.5 * math.log(2 * math.pi) + LOG_STD_MIDDLE)
+
+    def draw(self, generator: torch.Generator) -> Tensor:
+        self._pass.forward()
+        self._noise = torch.randn(self._mean.shape, generator=generator)
+        self._std_share = self._raw_std.tanh()
+        self._spread = self._std_share.mul(LOG_STD_SPAN).add_(LOG_STD_MIDDLE).exp_().mul_(self._noise)
+        unsquashed = self._mean + self._spread
+        self._actions = (unsquashed.sub_(self._centre) if self._centred else unsquashed).tanh_()
+        return self._actions
+
+    def log_probability(self) -> Tensor:
+        self._slope = self._actions.square().neg_().add_(1 + 1e-6)
+        terms = self._slope.log().add_(self._std_share, alpha=LOG_STD_SPAN).addcmul_(self._noise, self._noise, value=0.5)
+        return terms.sum(0).neg_().add_(self._constant)
+
+    def backward(self, action_gradient: Tensor, weight: float) -> None:
+        """Set the network's gradient for the loss `action_gradient · actions + weight × Σ log_probability`."""
+        torch.add(action_gradient.mul_(self._slope), self._actions, alpha=2 * weight, out=self._mean_gradient)
+        std_slope = self._std_share.square().sub_(1).mul_(-LOG_STD_SPAN)
+        torch.mul((self._mean_gradient * self._spread).sub_(weight), std_slope, out=self._raw_std_gradient)
+        if self._centred:
+            torch.sum(self._mean_gradient, 1, keepdim=True, out=self._centre_gradient).neg_()
+        self._pass.backward()
+
+
+@dataclass
+class FrozenActor:
+    """The deterministic policy: what the gates fly, what a run stores, and what export turns into ONNX."""
+
+    scale: Tensor
+    layers: list[tuple[Tensor, Tensor]]
+    centred: bool
+
+    def __post_init__(self) -> None:
+        self._centre = self._mean(torch.zeros(1, len(self.scale))) if self.centred else 0.0
+
+    @classmethod
+    def of(cls, network: Network, scale: Array, centred: bool) -> "FrozenActor":
+        layers = [(weight[0].clone(), bias[0, :, 0].clone()) for weight, bias in network.layers]
+        weight, bias = layers.pop()
+        return cls(torch.from_numpy(scale), [*layers, (weight.chunk(2)[0], bias.chunk(2)[0])], centred)
+
+    def __call__(self, features: Array) -> Array:
+        scaled = (torch.from_numpy(features) * self.scale).clamp_(-INPUT_LIMIT, INPUT_LIMIT)
+        return self._mean(scaled).sub_(self._centre).tanh_().numpy()
+
+    def _mean(self, x: Tensor) -> Tensor:
+        for weight, bias in self.layers[:-1]:
+            x = silu(linear(x, weight, bias), inplace=True)
+        return linear(x, *self.layers[-1])
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as file:
+            tensors = (tensor.numpy() for layer in self.layers for tensor in layer)
+            np.savez(file, *tensors, scale=self.scale.numpy(), centred=self.centred)
+
+    @classmethod
+    def load(cls, path: Path) -> "FrozenActor":
+        with np.load(path, allow_pickle=False) as stored:
+            tensors = [torch.from_numpy(stored[f"arr_{k}"]) for k in range(len(stored.files) - 2)]
+            layers = list(zip(tensors[::2], tensors[1::2], strict=True))
+            return cls(torch.from_numpy(stored["scale"]), layers, bool(stored["centred"]))

@@ -1,0 +1,64 @@
+"""The training loop: step the task, store what happened, update."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+import torch
+
+from quadtool.learning.actor import INPUT_LIMIT, FrozenActor, Sampler
+from quadtool.learning.replay import Replay
+from quadtool.learning.sac import Sac, SacSettings
+from quadtool_bridge.autonomy.lanes import Array
+
+
+class Task(Protocol):
+    feature_scale: Array  # for the first columns of an observation, which are all that the actor sees
+    action_count: int
+    observations: Array
+
+    def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        """Refresh `observations`; return rewards, terminated and truncated."""
+
+
+class Trainer:
+    """Every step draws its randomness from the seed and its own number, so a resumed run is the same run."""
+
+    def __init__(self, task: Task, settings: SacSettings, seed: int) -> None:
+        self.task, self._settings, self._seed = task, settings, seed
+        count, width = task.observations.shape
+        self._features = len(task.feature_scale)
+        self._scale = np.concatenate([task.feature_scale, np.ones(width - self._features, np.float32)])
+        self._generator = torch.Generator().manual_seed(seed)
+        self.learner = Sac(settings, self._features, width, task.action_count, self._generator)
+        self.replay = Replay(settings.replay_size, count, width, task.action_count)
+        self._explorer = Sampler(self.learner.actor, count, settings.centred)
+
+    @property
+    def updates(self) -> int:
+        return max(int(self.replay.added) - self._settings.warm_up_steps, 0) * self._settings.updates_per_step
+
+    def steps(self) -> Iterator[Array]:
+        """Train to the end, yielding the rewards of each step. A checkpoint may be taken at any yield."""
+        settings = self._settings
+        while self.updates < settings.updates:
+            rng = np.random.default_rng([self._seed, int(self.replay.added)])
+            self._generator.manual_seed(int(rng.integers(2**62)))
+            done = self.updates
+            with torch.inference_mode():
+                rewards = self._collect(rng)
+                for number in range(done + 1, self.updates + 1):
+                    self.replay.sample(self.learner.batch, settings.horizon, settings.gamma, int(rng.integers(2**31)))
+                    self.learner.update(number)
+            yield rewards
+
+    def policy(self) -> FrozenActor:
+        return FrozenActor.of(self.learner.actor, self.task.feature_scale, self._settings.centred)
+
+    def _collect(self, rng: np.random.Generator) -> Array:
+        observations = np.clip(self.task.observations * self._scale, -INPUT_LIMIT, INPUT_LIMIT)
+        self._explorer.features.copy_(torch.from_numpy(observations[:, : self._features].T))
+        actions = self._explorer.draw(self._generator).T.contiguous().numpy()
+        rewards, terminated, truncated = self.task.step(actions, rng)
+        self.replay.add(observations, actions, rewards, terminated, truncated)
+        return rewards

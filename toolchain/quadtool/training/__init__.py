@@ -1,0 +1,1 @@
+"""Runs: the two training stages and their checkpoints."""
