@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
@@ -10,8 +10,11 @@ from quadtool_bridge.autonomy.controller import ControlModel
 from quadtool_bridge.autonomy.reference import Envelope
 from quadtool_bridge.autonomy.vectors import GRAVITY
 from quadtool_bridge.errors import InputError
-from quadtool_bridge.files import read_toml
+from quadtool_bridge.files import read_toml, validate
 from quadtool_bridge.schema import Schema
+
+if TYPE_CHECKING:
+    from quadtool_bridge.bundle import Bundle
 
 PRESETS = Path(__file__).with_name("presets")
 MIN_THRUST_TO_WEIGHT = 1.25
@@ -149,3 +152,7 @@ def load_airframe(name_or_file: str | Path) -> Airframe:
     if not Path(name_or_file).exists():
         raise InputError(f"airframe {str(name_or_file)!r} is neither a file nor a preset ({', '.join(preset_names())})")
     return read_toml(Path(name_or_file), Airframe)
+
+
+def airframe_of(bundle: "Bundle") -> Airframe:
+    return validate(bundle.manifest.airframe, Airframe, f"{bundle.path}: airframe")

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from quadtool_bridge.autonomy.lanes import (
-    COMMAND, LANES, TICK, Array, Block, block_type, blocks, columns, load, load4, put, store, store4,
+    COMMAND, LANES, STATE, TARGET, TICK, Array, Block, block_type, blocks, columns, load, load4, put, store, store4,
 )
 from quadtool_bridge.autonomy.vectors import (
     GRAVITY, HALF, ONE, ORIGIN, TINY, ZERO, F, G, Real, Vec, add, add_scaled, clip, clip_norm, cross, dot, heading_of,
@@ -154,7 +154,7 @@ class ControlLaw:
     """The controllers of `count` vehicles. Each tick is one `observe` and one `command`."""
 
     def __init__(self, model: ControlModel, count: int = 1) -> None:
-        self._max_thrust, self._drag, self._motor_lag = F(model.max_thrust), F(model.drag), F(model.motor_lag)
+        self.max_thrust, self._drag, self._motor_lag = F(model.max_thrust), F(model.drag), F(model.motor_lag)
         self.memory = blocks(MEMORY, count)
         self.features = np.zeros((count, FEATURE_COUNT), np.float32)
         self.commands = blocks(COMMAND, count)
@@ -166,12 +166,17 @@ class ControlLaw:
         put(self.memory["lagged_thrust"], GRAVITY, vehicles)
 
     def observe(self, states: Array, targets: Array) -> Array:
-        _observe(self.memory, states, targets, self._max_thrust, self._drag, self.features)
+        _observe(self.memory, states, targets, self.max_thrust, self._drag, self.features)
         return self.features
 
     def command(self, actions: Array) -> Array:
-        _command(self.memory, actions, self._max_thrust, self._motor_lag, self.commands)
+        _command(self.memory, actions, self.max_thrust, self._motor_lag, self.commands)
         return self.commands
 
     def step(self, policy: Policy, states: Array, targets: Array) -> Array:
         return self.command(policy(self.observe(states, targets)))
+
+    def warm_up(self, policy: Policy) -> None:
+        """Load the kernels now, so that the first tick of a flight is as quick as the rest."""
+        self.step(policy, blocks(STATE, len(self.features)), blocks(TARGET, len(self.features)))
+        self.reset(np.arange(len(self.features)))

@@ -54,6 +54,11 @@ def columns(array: Array) -> Array:
     return array.view(np.float32).reshape(len(array), -1, LANES)
 
 
+def only_lane(array: Array) -> Array:
+    """A flat view of all the fields of the first vehicle."""
+    return columns(array)[0, :, 0]
+
+
 def get(field: Array, count: int) -> Array:
     """A field of some blocks, copied out as one row for each vehicle."""
     return np.array(field.swapaxes(1, -1), order="C").reshape(-1, *field.shape[1:-1])[:count]

@@ -26,6 +26,11 @@ def throttle_for(thrust: Real, max_thrust: Real, curve: Real) -> Real:
 
 
 @kernel
+def thrust_for(throttle: Real, max_thrust: Real, curve: Real) -> Real:
+    return max_thrust * thrust_share(throttle, curve)
+
+
+@kernel
 def max_thrust_for(hover_throttle: Real, curve: Real) -> Real:
     """The thrust over mass, at full throttle, of a vehicle that hovers at `hover_throttle`."""
     return G / thrust_share(hover_throttle, curve)

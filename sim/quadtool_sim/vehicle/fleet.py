@@ -9,13 +9,13 @@ from quadtool_bridge.autonomy.lanes import (
     CONTROL_HZ, LANES, STATE, Array, Block, block_type, blocks, columns, load, put, store, store4,
 )
 from quadtool_bridge.autonomy.throttle import speed_for, throttle_for
-from quadtool_bridge.autonomy.vectors import GRAVITY, ONE, F, Real, add_scaled, least, scale
+from quadtool_bridge.autonomy.vectors import GRAVITY, ONE, F, Real, add_scaled, least, scale, to_body
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.airframe import MAX_DELAY, Airframe
 from quadtool_sim.cores import spread
 from quadtool_sim.noise import gaussian3, scrambled
 from quadtool_sim.vehicle.body import BODY, advance
-from quadtool_sim.vehicle.conditions import Conditions
+from quadtool_sim.vehicle.conditions import Conditions, standard
 from quadtool_sim.vehicle.estimator import LATENCY, RATE, measure
 from quadtool_sim.vehicle.rate_loop import RATE_LOOP, throttles
 
@@ -105,6 +105,13 @@ def _drive(fleet: Array, dt: Real) -> None:
             advance(fleet[b].body, fleet[b].truth, i, dt)
 
 
+@kernel
+def rotation_of(q: Array) -> Array:
+    """The matrix that takes FRD to NED."""
+    attitude = q[0], q[1], q[2], q[3]
+    return np.array([to_body(attitude, axis) for axis in ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))])
+
+
 class Fleet:
     """`count` vehicles of one airframe. `truth` and `estimate` are `STATE` blocks that follow them."""
 
@@ -116,6 +123,14 @@ class Fleet:
         self._throttle_curve = F(airframe.max_thrust), F(airframe.rotors.curve)
         self.hover_throttle = float(throttle_for(F(GRAVITY), *self._throttle_curve))
         self.reset(np.arange(len(self.vehicles) * LANES), Conditions(), position=(0, 0, 0))
+
+    @classmethod
+    def parked(cls, airframe: Airframe, below: Array, seed: int) -> "Fleet":
+        """One nominal vehicle with the standard estimate, on the ground under a point, with its rotors still."""
+        fleet = cls(airframe, 1, seed)
+        fleet.reset(np.arange(1), standard(np.random.default_rng(seed), 1), below * [1, 1, 0])
+        fleet.vehicles["body"]["rotor_speeds"] = fleet.vehicles["surroundings"]["queue"] = 0
+        return fleet
 
     @property
     def truth(self) -> Array:

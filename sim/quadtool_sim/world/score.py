@@ -34,6 +34,12 @@ def score(world: World, times: Array, positions: Array, clearances: Array) -> Sc
     return Score(outcome, float(times[end - 1]), float(length), float(clearances[:end].min()))
 
 
+def settling_time(times: Array, errors: Array) -> float | None:
+    """When the errors, (time, ..., 3), come within 10 cm for good; None if they never do."""
+    outside = ~(np.linalg.norm(errors, axis=-1) <= 0.1).reshape(len(times), -1).all(axis=1)
+    return None if outside[-1] else float(times[np.flatnonzero(outside).max(initial=-1) + 1])
+
+
 def write_trajectory(folder: Path, world: World, times: Array, positions: Array) -> None:
     rows = np.column_stack([times, positions])
     np.savetxt(folder / f"{world.name}.csv", rows, "%.4f", ",", header="t,x,y,z", comments="")

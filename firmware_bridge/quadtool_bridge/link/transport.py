@@ -1,0 +1,95 @@
+"""A MAVLink connection that never blocks, and that talks to one peer only.
+
+pymavlink's own UDP connection shares a port that is in use, answers every sender and hides write errors.
+"""
+
+import errno
+import re
+import socket
+from collections.abc import Iterator
+from typing import Any
+
+from quadtool_bridge.errors import FlightError, InputError
+from quadtool_bridge.link.mavlink import mavlink
+
+_URL = re.compile(r"(udp|udpin|udpout|tcp):(?://)?([\w.-]*):(\d{1,5})")
+MAX_PACKETS = 1000  # read at once, so that a flood cannot hold the caller for ever
+
+
+def bound(kind: socket.SocketKind, address: tuple[str, int]) -> socket.socket:
+    """A socket on a local address, or an error that says who is in the way."""
+    result = socket.socket(socket.AF_INET, kind)
+    try:
+        result.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
+        result.bind(address)
+    except OSError as error:
+        result.close()
+        name = f"{'TCP' if kind == socket.SOCK_STREAM else 'UDP'} port {address[1]}"
+        if error.errno == errno.EADDRINUSE:
+            raise InputError(f"{name} is in use: is another PX4, simulator or MAVLink client running?") from None
+        raise InputError(f"cannot listen on {address[0]}, {name}: {error.strerror}") from None
+    return result
+
+
+class Transport:
+    """Send with the methods of `mav`, such as `mav.heartbeat_send`."""
+
+    def __init__(self, connection: socket.socket, system: int, component: int, connected: bool = True) -> None:
+        self.socket, self._connected = connection, connected
+        self._stream = connection.type == socket.SOCK_STREAM
+        self._sender: Any = None
+        self.socket.setblocking(False)
+        if self._stream:
+            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self.mav = mavlink.MAVLink(self, system, component)
+        self.mav.robust_parsing = True
+
+    @classmethod
+    def open(cls, url: str, system: int, component: int) -> "Transport":
+        """`udpin:HOST:PORT` (or `udp:`) listens; `udpout:HOST:PORT` and `tcp:HOST:PORT` call. No host means loopback."""
+        match = _URL.fullmatch(url)
+        if not match or int(match[3]) > 65535:
+            raise InputError(f"{url!r} is not a URL like udpin:127.0.0.1:14540, udpout:HOST:PORT or tcp:HOST:PORT")
+        address = match[2] or "127.0.0.1", int(match[3])
+        if match[1] in ("udp", "udpin"):
+            return cls(bound(socket.SOCK_DGRAM, address), system, component, connected=False)
+        connection = socket.socket(socket.AF_INET, socket.SOCK_STREAM if match[1] == "tcp" else socket.SOCK_DGRAM)
+        try:
+            connection.settimeout(5)
+            connection.connect(address)
+        except OSError as error:
+            connection.close()
+            raise InputError(f"no autopilot answers at {url}: {error.strerror or error}") from None
+        return cls(connection, system, component)
+
+    def keep_sender(self) -> None:
+        """Make the sender of the last message the one peer."""
+        if not self._connected:
+            self.socket.connect(self._sender)
+            self._connected = True
+
+    def receive(self) -> Iterator[Any]:
+        """The messages that have arrived, oldest first."""
+        for _ in range(MAX_PACKETS):
+            try:
+                data, self._sender = self.socket.recvfrom(65536)
+            except (BlockingIOError, ConnectionRefusedError):  # a UDP peer that is not there shows as silence
+                return
+            except OSError as error:
+                raise FlightError(f"the MAVLink connection broke: {error.strerror}") from None
+            if self._stream and not data:
+                raise FlightError("the MAVLink connection was closed by the other side")
+            yield from self.mav.parse_buffer(data) or ()
+
+    def write(self, data: bytes) -> None:
+        """A message that cannot go now is dropped: sent later, it would be stale."""
+        if self._connected:
+            try:
+                self.socket.send(data)
+            except (BlockingIOError, ConnectionRefusedError):
+                pass
+            except OSError as error:
+                raise FlightError(f"the MAVLink connection broke: {error.strerror}") from None
+
+    def close(self) -> None:
+        self.socket.close()

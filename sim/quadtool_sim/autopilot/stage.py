@@ -1,0 +1,82 @@
+"""The world around a real-time flight: it renders the LiDAR and records the true trajectory."""
+
+import math
+import time
+
+import numpy as np
+
+from quadtool_bridge.autonomy.lanes import STATE, Array, blocks, only_lane
+from quadtool_bridge.autonomy.sensor import Sensor
+from quadtool_bridge.runtime.child import Lifeline
+from quadtool_bridge.runtime.mailbox import PROCESSES, Mailbox
+from quadtool_sim.world.index import build_index
+from quadtool_sim.world.lidar import Lidar
+from quadtool_sim.world.world import World
+
+MAX_RATE = 250  # Hz at which a simulator shows its state
+MAX_LAG = 0.02  # s that a simulator may catch up; a longer stall is lost time, never a burst
+
+
+class Stage:
+    """Made by the flight, handed to the simulator's process, and read back afterwards."""
+
+    def __init__(self, world: World, sensor: Sensor, scans: Mailbox) -> None:
+        self.world, self._sensor, self._scans = world, sensor, scans
+        self._rolling = PROCESSES.RawValue("b", 0)
+        self._row_count = PROCESSES.RawValue("q", 0)
+        self._rows = PROCESSES.RawArray("d", 4 * MAX_RATE * math.ceil(world.time_limit + 10))
+
+    def roll(self, rolling: bool) -> None:
+        """Start or stop the recording. The world's clock, and its movers, start with it."""
+        self._rolling.value = rolling
+
+    def trajectory(self) -> tuple[Array, Array]:
+        rows = np.frombuffer(self._rows).reshape(-1, 4)[: self._row_count.value].copy()
+        return rows[:, 0], rows[:, 1:]
+
+    def open(self) -> None:
+        """Call once in the simulator's process, before `show`."""
+        self._lidar = Lidar(self._sensor, build_index([self.world]))
+        self._state, self._scan_count = blocks(STATE, 1), 0
+        self._scan_due = 0.0
+        self._began: float | None = None
+        self._scan(0.0)
+
+    def show(self, now: float, state: Array) -> None:
+        """Take the true state at a time on the simulator's clock."""
+        if self._rolling.value and self._began is None:
+            self._began = now
+        clock = 0.0 if self._began is None else now - self._began
+        at = 4 * self._row_count.value
+        if self._rolling.value and at < len(self._rows):
+            self._rows[at : at + 4] = clock, *state[:3]
+            self._row_count.value += 1
+        if now >= self._scan_due:
+            self._scan_due = max(self._scan_due + 1 / self._sensor.rate, now)
+            only_lane(self._state)[: len(state)] = state
+            self._scans.post(self._scan(clock))
+
+    def _scan(self, clock: float) -> Array:
+        self._scan_count += 1
+        return self._lidar.scan(np.zeros(1, np.int64), self._state, np.array([clock], np.float32), self._scan_count)
+
+
+class Pace:
+    """Holds a simulator to the wall clock, because an autopilot does not wait for its companion."""
+
+    def __init__(self, step: float) -> None:
+        self._step, self._due = step, time.monotonic()
+
+    def wait(self) -> None:
+        now = time.monotonic()
+        self._due = max(self._due + self._step, now - MAX_LAG)
+        time.sleep(max(self._due - now, 0))
+
+
+def mirror(lifeline: Lifeline, stage: Stage, poses: Mailbox) -> None:
+    """Stage a vehicle whose physics run elsewhere, from the true states posted to `poses`."""
+    stage.open()
+    while lifeline.holds():
+        time.sleep(1 / MAX_RATE)
+        if letter := poses.take():
+            stage.show(letter.time, letter.values)

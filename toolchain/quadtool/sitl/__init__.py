@@ -1,0 +1,1 @@
+"""One real-time flight over MAVLink, against a simulator."""
