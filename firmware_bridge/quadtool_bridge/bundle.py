@@ -23,6 +23,8 @@ from quadtool_bridge.schema import Schema
 Role = Literal["controller", "planner"]
 Precision = Literal["fp32", "int8"]
 
+PRECISIONS: tuple[Precision, ...] = "fp32", "int8"
+
 MANIFEST = "manifest.json"
 INPUT, OUTPUT = "features", "actions"
 REFERENCE_TOLERANCE = 1e-4  # processors differ in the last bits
@@ -57,6 +59,9 @@ class Manifest(Schema):
     envelope: Envelope
     policies: dict[Role, PolicyEntry]
     sha256: str = ""  # of all the rest
+
+    def sealed(self) -> "Manifest":
+        return self.model_copy(update={"sha256": self.digest()})
 
     def digest(self) -> str:
         return sha256(json.dumps(self.model_dump(mode="json", exclude={"sha256"}), sort_keys=True).encode())
@@ -104,8 +109,10 @@ class Bundle:
             if (entry.inputs, entry.outputs) != CHANNELS[role]:
                 raise InputError(f"{path}: the {role}'s inputs and outputs are not the ones that this release computes")
             files = {kind: _checked(path / graph_name(role, kind), graph) for kind, graph in entry.graphs.items()}
-            error = OnnxPolicy(files[precision])(np.array(entry.reference_inputs, np.float32))
-            if not np.abs(error - entry.graphs[precision].reference_outputs).max() <= REFERENCE_TOLERANCE:
+            if precision not in files:
+                raise InputError(f"{path} has no {precision!r} {role}")
+            outputs = OnnxPolicy(files[precision])(np.array(entry.reference_inputs, np.float32))
+            if not np.abs(outputs - entry.graphs[precision].reference_outputs).max() <= REFERENCE_TOLERANCE:
                 raise InputError(f"{path}: the {role} does not reproduce its reference vectors on this computer")
             graphs[role] = files[precision]
         return cls(path, manifest, graphs)

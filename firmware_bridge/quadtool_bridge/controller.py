@@ -27,7 +27,9 @@ class Controller:
     def __init__(self, bundle: Bundle) -> None:
         self._policy, self._law = bundle.policy("controller"), ControlLaw(bundle.manifest.control_model)
         self._state, self._target = blocks(STATE, 1), blocks(TARGET, 1)
-        self._state_values, self._target_values, self._command = map(only_lane, (self._state, self._target, self._law.commands))
+        self._state_values, self._target_values, self._command = map(
+            only_lane, (self._state, self._target, self._law.commands)
+        )
         self._law.warm_up(self._policy)
         self.reset()
 
@@ -54,13 +56,18 @@ class Controller:
 
         Raises `ValueError`, and leaves the history alone, if an argument has the wrong shape or is not finite.
         """
-        parts = [np.asarray(a) for a in (position, velocity, attitude, body_rates, target, target_velocity, target_acceleration)]
+        parts = [
+            np.asarray(a)
+            for a in (position, velocity, attitude, body_rates, target, target_velocity, target_acceleration)
+        ]
         if [part.shape for part in parts] != _SHAPES:
             name, shape = next((n, s) for n, s, part in zip(_NAMES, _SHAPES, parts, strict=True) if part.shape != s)
             raise ValueError(f"{name} must be {shape[0]} numbers")
         values = np.concatenate([*parts, [heading or 0.0]], dtype=float)
         if not np.abs(values).max() < _LARGEST:
-            name = next((n for n, part in zip(_NAMES, parts, strict=True) if not np.abs(part).max() < _LARGEST), "heading")
+            name = next(
+                (n for n, part in zip(_NAMES, parts, strict=True) if not np.abs(part).max() < _LARGEST), "heading"
+            )
             raise ValueError(f"{name} is not finite, or is beyond {_LARGEST:g}")
         length = math.hypot(*values[6:10].tolist())
         if not 0.9 < length < 1.1:

@@ -125,6 +125,14 @@ class Airframe(Schema):
         return (self.rotors.lag_up + self.rotors.lag_down) / 2
 
     @property
+    def rate_lag(self) -> float:
+        """The time constant of the slower of the roll and pitch rate loops at hover, in s."""
+        curve, share = self.rotors.curve, self.mass * GRAVITY / (4 * self.rotors.max_thrust)
+        slope = math.sqrt((1 - curve) ** 2 + 4 * curve * share)  # of thrust against throttle
+        torque = 2 * self.rotors.arm * self.rotors.max_thrust * slope  # N·m for a unit of the loop's output
+        return max(self.inertia[k] / (self.rate_loop.p[k] * torque) for k in (0, 1))
+
+    @property
     def control_model(self) -> ControlModel:
         drag = (self.drag.rotor / math.sqrt(self.thrust_to_weight) + self.drag.linear) / self.mass
         return ControlModel(max_thrust=self.max_thrust, drag=drag, motor_lag=self.motor_lag)

@@ -18,7 +18,8 @@ from quadtool_sim.world.index import build_index, clearances
 from quadtool_sim.world.lidar import Lidar
 from quadtool_sim.world.world import World
 
-PLAN_DELAY = 4  # ticks from a scan to the adoption of its plan; the runtime takes 1 to 3
+PLAN_DELAY = 4  # ticks from a scan to the adoption of its plan
+TICK_TIMES = np.arange(1, TICKS_PER_PLAN + 1, dtype=np.float32) / CONTROL_HZ
 SCANS_AT_ONCE = 16  # few enough to stay in the cache
 
 
@@ -36,6 +37,12 @@ class Flights:
         self.planner, self.reference = Planner(airframe.envelope, sensor, count), Reference(airframe.envelope, count)
         self.world = np.zeros(count, np.int64)  # which world each vehicle is in
         self.times = np.zeros(count, np.float32)  # s since each started
+
+    @property
+    def state(self) -> list[Array]:
+        reference = self.reference
+        flying = [self.fleet.vehicles, self.fleet.ticks, self.law.memory, self.planner.progress, self.world, self.times]
+        return [*flying, reference.targets, reference.plans, reference.fences]
 
     def start(self, vehicles: Array, worlds: Array, conditions: Conditions, headings: Array) -> None:
         """Put some vehicles in a hover at the starts of some worlds."""
@@ -62,13 +69,23 @@ class Flights:
                 self.reference.plans[:] = plans
             self.fleet.tick(self.law.step(self._controller, estimate, self.reference.step(estimate)))
             positions[tick] = get(self.fleet.truth["position"], count)
-        times = self.times + np.arange(1, TICKS_PER_PLAN + 1, dtype=np.float32)[:, None] / CONTROL_HZ
-        self.times[:] = times[-1]
-        worlds = np.tile(self.world, TICKS_PER_PLAN)
-        room = clearances(self._index, worlds, positions.reshape(-1, 3), times.ravel(), self._radius)
-        return positions, room.reshape(TICKS_PER_PLAN, count)
+        room = self._room(positions, TICK_TIMES)
+        self.times += TICK_TIMES[-1]
+        return positions, room
+
+    def room_ahead(self, velocities: Array, seconds: Array, lag: float) -> Array:
+        """The true clearance, (time, vehicle), that holding these velocities would leave at some later times."""
+        position, velocity = (get(self.fleet.truth[name], self.fleet.count) for name in ("position", "velocity"))
+        t = seconds[:, None, None]
+        return self._room(position + velocities * t - (velocity - velocities) * (lag * np.expm1(-t / lag)), seconds)
+
+    def _room(self, positions: Array, seconds: Array) -> Array:
+        worlds, times = np.tile(self.world, len(seconds)), (self.times + seconds[:, None]).ravel()
+        return clearances(self._index, worlds, positions.reshape(-1, 3), times, self._radius).reshape(len(seconds), -1)
 
     def _sense(self, first: int, stop: int, draw: int) -> None:
         for at in range(first, stop, SCANS_AT_ONCE):
             vehicles = range(at, min(at + SCANS_AT_ONCE, stop))
-            self.planner.observe(self.fleet.estimate, self._lidar.scan(self.world, self.fleet.truth, self.times, draw, vehicles), at)
+            self.planner.observe(
+                self.fleet.estimate, self._lidar.scan(self.world, self.fleet.truth, self.times, draw, vehicles), at
+            )

@@ -1,6 +1,6 @@
 """The LiDAR grid: the closest point in each direction, level with the horizon and turning with the heading.
 
-The paper's 12 × 8 cells are the middle of a full circle of 36 × 8. The points are kept in world coordinates and binned
+The circle has 72 × 8 cells; those ahead, in pairs, are the paper's 12 × 8. The points are kept in world coordinates and binned
 afresh at each step, so the cells outside the sensor's view remember what has just left it.
 """
 
@@ -10,15 +10,30 @@ import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.vectors import (
-    HALF, ONE, TINY, ZERO, F, Quat, Real, Vec, add, clip, dot, least, level, most, sub, to_body, to_world,
+    ONE,
+    TINY,
+    ZERO,
+    F,
+    Quat,
+    Real,
+    Vec,
+    add,
+    clip,
+    dot,
+    least,
+    level,
+    most,
+    sub,
+    to_body,
+    to_world,
 )
 from quadtool_bridge.jit import inline
 
-SECTORS, RINGS = 36, 8  # clockwise from behind; from the top down
-AHEAD = slice(12, 24)  # the sectors within 60° of the heading
+SECTORS, RINGS = 72, 8  # clockwise from behind; from the top down
+AHEAD = slice(24, 48)  # the sectors within 60° of the heading
 CELLS = SECTORS * RINGS
 RING_HEIGHT = F(math.radians(7.5))
-MEMORY_STEPS = F(30)  # planner steps for which an unseen point is kept
+MEMORY_STEPS = F(100)  # planner steps for which an unseen point is kept
 X, Y, Z, AGE = range(4)  # the rows of a grid's points
 EMPTY = F(1e12)  # the squared distance in a cell with no point
 

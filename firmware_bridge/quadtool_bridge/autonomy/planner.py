@@ -7,17 +7,43 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.controller import Policy, write
+from quadtool_bridge.autonomy.controller import write
 from quadtool_bridge.autonomy.grid import (
-    AGE, AHEAD, CELLS, EMPTY, MEMORY_STEPS, RINGS, SECTORS, add_scan, column, recall, remember,
+    AGE,
+    AHEAD,
+    CELLS,
+    EMPTY,
+    MEMORY_STEPS,
+    RINGS,
+    add_scan,
+    column,
+    recall,
+    remember,
 )
 from quadtool_bridge.autonomy.lanes import LANES, Array, load, load4
 from quadtool_bridge.autonomy.reference import HEADING, HOLDS, PLAN_WIDTH, Envelope, stopping_speed
 from quadtool_bridge.autonomy.route import LOOK_AHEAD, MAX_CORNERS, Route, look_ahead, row
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
-    HALF, ONE, TINY, ZERO, F, Quat, Real, Vec, add_scaled, clip_norm, dot, heading_of, least, level, most, norm, scale,
-    sub, to_body, to_world,
+    HALF,
+    ONE,
+    TINY,
+    ZERO,
+    F,
+    Real,
+    Vec,
+    add_scaled,
+    clip_norm,
+    dot,
+    heading_of,
+    least,
+    level,
+    most,
+    norm,
+    scale,
+    sub,
+    to_body,
+    to_world,
 )
 from quadtool_bridge.jit import inline, kernel
 
@@ -37,20 +63,26 @@ PROBES = np.array(
     np.float32,
 )
 
+STATIONS = np.array([0.0, 0.25, 0.5, 0.8, 1.15], np.float32)  # s
+
 # Name, width, unit and frame, in the order that the network takes them.
 FEATURES = (
     ("look_ahead_point", 3, "4 m", "level"),
     ("goal_nearness", 1, "nearness", "none"),
     ("velocity", 3, "top speed", "level"),
+    ("tilt", 2, "thrust direction", "level"),
     ("last_action", 3, "action", "level"),
-    ("closest_point", 3, "direction times nearness", "level"),
     ("course_probes", 2, "nearness along the velocity and toward the look-ahead point", "none"),
+    ("opening", 4, "x", "level"),
+    ("stations", 5 * len(STATIONS), "x", "level"),
     ("probes", len(PROBES), "nearness of the first contact along fixed directions", "level"),
     ("grid", 12 * RINGS, "nearness; 12 sectors from the left, each 8 rings from the top", "level"),
 )
-FEATURE_SCALE = np.repeat(np.array([1, 1, 2, 1, 2, 2, 2, 0.5], np.float32), [f[1] for f in FEATURES])
+FEATURE_SCALE = np.repeat(np.array([1, 1, 2, 2, 1, 2, 3, 2, 2, 0.5], np.float32), [f[1] for f in FEATURES])
 FEATURE_COUNT = len(FEATURE_SCALE)
-PROBES_AT, GRID_AT = 15, 15 + len(PROBES)
+STATIONS_AT = 18
+PROBES_AT = STATIONS_AT + 5 * len(STATIONS)
+GRID_AT = PROBES_AT + len(PROBES)
 FIRST_CELL_AHEAD = AHEAD.start * RINGS
 
 ACTIONS = (
@@ -61,7 +93,7 @@ ACTIONS = (
 ACTION_COUNT = 3
 
 SIGHT = F(10.0)  # m at which nearness reaches 0
-PROBE_MARGIN = 0.1  # m around the vehicle's radius
+PROBE_MARGIN = 0.2  # m around the vehicle's radius
 ARRIVAL = F(0.45)  # m from the goal, by the estimate, at which planning ends and the target settles on it
 
 PROGRESS = np.dtype(
@@ -113,6 +145,24 @@ def _unit(a: Vec) -> Vec:
     return scale(a, ONE / (norm(a) + TINY))
 
 
+@inline
+def _pressure(station: Vec, course: Vec, points: Array, squares: Array, radius: Real) -> tuple[Vec, Real, Real]:
+    x = y = z = total = ZERO
+    left = right = F(SIGHT * SIGHT).view(np.int32)
+    for k in range(CELLS):
+        offset = sub(column(points, k), station)
+        square = dot(offset, offset) + F(0.02) if squares[k] < EMPTY else F(SIGHT * SIGHT)
+        weight = ONE / (square * square)
+        weight = weight * weight if squares[k] < EMPTY else ZERO
+        x, y, z, total = x + weight * offset[0], y + weight * offset[1], z + weight * offset[2], total + weight
+        on_right = course[0] * offset[1] > course[1] * offset[0]
+        left = min(left, F(SIGHT * SIGHT if on_right else square).view(np.int32))
+        right = min(right, F(square if on_right else SIGHT * SIGHT).view(np.int32))
+    l = most(ONE - (math.sqrt(np.int32(left).view(np.float32)) - radius) / F(1.5), ZERO)
+    r = most(ONE - (math.sqrt(np.int32(right).view(np.float32)) - radius) / F(1.5), ZERO)
+    return scale(_unit(scale((x, y, z), ONE / (total + TINY))), most(l, r) ** 2), l * l, r * r
+
+
 @kernel
 def _observe(
     first: int,
@@ -136,7 +186,9 @@ def _observe(
         add_scan(scans[n - first], attitude, points, squares, cells)
         remember(points, squares, position, attitude, progress.remembered)
 
-        progress.leg, point, progress.remaining = look_ahead(progress.corners[: progress.corner_count], progress.leg, position)
+        progress.leg, point, progress.remaining = look_ahead(
+            progress.corners[: progress.corner_count], progress.leg, position
+        )
         progress.arrived |= progress.remaining < ARRIVAL
         progress.attitude[0], progress.attitude[1], progress.attitude[2], progress.attitude[3] = attitude
         write(progress.ahead, 0, sub(point, position))
@@ -144,15 +196,30 @@ def _observe(
         write(out, 0, clip_norm(scale(ahead, ONE / LOOK_AHEAD), ONE))
         out[3] = nearness(progress.remaining)
         write(out, 4, scale(velocity, ONE / speed))
-        write(out, 7, (progress.last_action[0], progress.last_action[1], progress.last_action[2]))
-        closest = np.argmin(squares)
-        write(out, 10, scale(_unit(column(points, closest)), nearness(math.sqrt(squares[closest]) - radius) ** 2))
+        out[7], out[8], _ = to_body(heading, to_world(attitude, (ZERO, ZERO, -ONE)))
+        write(out, 9, (progress.last_action[0], progress.last_action[1], progress.last_action[2]))
+        course = add_scaled(velocity, _unit(ahead), most(ONE - HALF * norm(velocity), ZERO))
+        for k in range(len(STATIONS)):
+            push, left, right = _pressure(scale(course, STATIONS[k]), course, points, squares, radius)
+            write(out, STATIONS_AT + 5 * k, push)
+            out[STATIONS_AT + 5 * k + 3], out[STATIONS_AT + 5 * k + 4] = left, right
+        opening, opening_room, lowest, wanted = _unit(ahead), ZERO, EMPTY, least(norm(ahead), F(5.0))
         for k in range(-2, len(PROBES)):
             direction = _unit(velocity) if k == -2 else _unit(ahead) if k == -1 else row(PROBES, k)
             to_bounds = _room_in_bounds(to_world(heading, direction), position, progress.bounds, radius)
-            out[PROBES_AT + k] = nearness(least(_room_among(direction, points, squares, radius), to_bounds))
+            room = least(_room_among(direction, points, squares, radius), to_bounds)
+            out[PROBES_AT + k if k >= 0 else 14 + k] = nearness(room)
+            cost = most(wanted - room, ZERO) + F(0.5) * wanted * norm(sub(direction, _unit(ahead)))
+            cost += F(0.4) * norm(sub(scale(direction, norm(velocity)), velocity))
+            if cost < lowest:
+                opening, opening_room, lowest = direction, room, cost
+        write(out, 14, opening)
+        out[14] -= ONE
+        out[17] = nearness(opening_room)
+        write(progress.ahead, 0, to_world(heading, opening))
         for k in range(FEATURE_COUNT - GRID_AT):
-            out[GRID_AT + k] = nearness(math.sqrt(squares[FIRST_CELL_AHEAD + k]))
+            cell = FIRST_CELL_AHEAD + k // RINGS * RINGS + k
+            out[GRID_AT + k] = nearness(math.sqrt(least(squares[cell], squares[cell + RINGS])))
 
 
 @kernel

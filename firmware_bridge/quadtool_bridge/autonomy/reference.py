@@ -5,9 +5,21 @@ import math
 import numpy as np
 from pydantic import PositiveFloat
 
-from quadtool_bridge.autonomy.lanes import LANES, TARGET, TICK, Array, blocks, get, load, load4, put, store
+from quadtool_bridge.autonomy.lanes import LANES, TARGET, TICK, Array, blocks, load, store
 from quadtool_bridge.autonomy.vectors import (
-    ONE, TINY, ZERO, F, Real, Vec, add, add_scaled, clip, clip_norm, heading_of, least, mix, most, norm, scale, sub,
+    TINY,
+    ZERO,
+    F,
+    Real,
+    add,
+    add_scaled,
+    clip,
+    clip_norm,
+    least,
+    most,
+    norm,
+    scale,
+    sub,
     wrapped,
 )
 from quadtool_bridge.jit import inline, kernel
@@ -18,7 +30,8 @@ VELOCITY, HEADING, HOLDS, POINT = slice(0, 3), 3, 4, slice(5, 8)
 PLAN_WIDTH = 8
 
 VELOCITY_GAIN = F(4.0)  # 1/s
-ACCELERATION_SHARE = F(0.1)  # of its gap, each tick; this bounds the jerk
+ACCELERATION_SHARE = F(0.1)  # of its gap, each tick
+JERK = F(30.0)  # m/s³; tilting at 3 rad/s, which a rate loop can follow
 TURN_RATE = F(1.5)  # rad/s
 LEASH = F(1.0)  # m; the target never gets farther than this from the vehicle
 FENCE_MARGIN = 0.3  # m, beyond the vehicle's radius
@@ -58,7 +71,8 @@ def _glide(targets: Array, states: Array, plans: Array, fences: Array, speed: Re
             _fenced(wanted[2], position[2], low[2], high[2], limit),
         )
         push = clip_norm(scale(sub(wanted, velocity), VELOCITY_GAIN), limit)
-        acceleration = mix(load(target.acceleration, i), push, ACCELERATION_SHARE)
+        acceleration = load(target.acceleration, i)
+        acceleration = add(acceleration, clip_norm(scale(sub(push, acceleration), ACCELERATION_SHARE), JERK * TICK))
         velocity = add_scaled(velocity, acceleration, TICK)
         vehicle = load(states[n // LANES].position, i)
         store(target.position, i, add(vehicle, clip_norm(sub(add_scaled(position, velocity, TICK), vehicle), LEASH)))

@@ -2,7 +2,7 @@
 
 import math
 
-from quadtool_bridge.autonomy.vectors import ONE, TWO, F, G, Real, least
+from quadtool_bridge.autonomy.vectors import ONE, TINY, TWO, F, G, Real, least, most
 from quadtool_bridge.jit import inline, kernel
 
 
@@ -16,13 +16,13 @@ def thrust_share(speed: Real, curve: Real) -> Real:
 def speed_for(share: Real, curve: Real) -> Real:
     """The inverse of `thrust_share`."""
     linear = ONE - curve
-    return TWO * share / (linear + math.sqrt(linear * linear + F(4) * curve * share) + F(1e-12))
+    return TWO * share / most(linear + math.sqrt(linear * linear + F(4) * curve * share), TINY)
 
 
 @kernel
 def throttle_for(thrust: Real, max_thrust: Real, curve: Real) -> Real:
     """The throttle that gives `thrust`, where full throttle gives `max_thrust`."""
-    return least(speed_for(thrust / max_thrust, curve), ONE)
+    return least(ONE, speed_for(thrust / max_thrust, curve))  # in this order, NaN stays NaN
 
 
 @kernel

@@ -53,7 +53,9 @@ class Autopilot:
         now = time.monotonic()
         if now >= self._heartbeat_due:
             self._heartbeat_due = now + 1
-            self._mav.heartbeat_send(mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, mavlink.MAV_STATE_ACTIVE)
+            self._mav.heartbeat_send(
+                mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, mavlink.MAV_STATE_ACTIVE
+            )
         for message in self._transport.receive():
             kind, source = message.get_type(), (message.get_srcSystem(), message.get_srcComponent())
             if not self.found and kind == "HEARTBEAT" and message.autopilot == mavlink.MAV_AUTOPILOT_PX4:
@@ -67,7 +69,11 @@ class Autopilot:
         if kind == "ODOMETRY":
             state = m.x, m.y, m.z, m.vx, m.vy, m.vz, *m.q, m.rollspeed, m.pitchspeed, m.yawspeed
             usable = math.isfinite(sum(state)) and abs(math.hypot(*m.q) - 1) < 0.01
-            if usable and m.time_usec > self.state_stamp and m.frame_id == m.child_frame_id == mavlink.MAV_FRAME_LOCAL_NED:
+            if (
+                usable
+                and m.time_usec > self.state_stamp
+                and m.frame_id == m.child_frame_id == mavlink.MAV_FRAME_LOCAL_NED
+            ):
                 self.state, self.state_time, self.state_stamp = state, now, m.time_usec
         elif kind == "HEARTBEAT":
             self.mode, self.armed = m.custom_mode, bool(m.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
@@ -75,7 +81,9 @@ class Autopilot:
             self.mode = m.custom_mode
         elif kind == "PARAM_VALUE":
             is_float = m.param_type == mavlink.MAV_PARAM_TYPE_REAL32  # integers travel bytewise in the float field
-            self.parameters[m.param_id] = m.param_value if is_float else struct.unpack("<i", struct.pack("<f", m.param_value))[0]
+            self.parameters[m.param_id] = (
+                m.param_value if is_float else struct.unpack("<i", struct.pack("<f", m.param_value))[0]
+            )
 
     @property
     def armable(self) -> bool:
@@ -90,7 +98,11 @@ class Autopilot:
     def request_streams(self, rates: dict[str, int]) -> None:
         """Ask for messages by name, in Hz; 0 stops one."""
         for name, rate in rates.items():
-            self._command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, getattr(mavlink, f"MAVLINK_MSG_ID_{name}"), 1e6 / rate if rate else -1)
+            self._command(
+                mavlink.MAV_CMD_SET_MESSAGE_INTERVAL,
+                getattr(mavlink, f"MAVLINK_MSG_ID_{name}"),
+                1e6 / rate if rate else -1,
+            )
 
     def request_parameter(self, name: str) -> None:
         self._mav.param_request_read_send(*self._target, name.encode(), -1)
@@ -109,11 +121,15 @@ class Autopilot:
     def send_target(self, target: Sequence[float], ignored: int = 0) -> None:
         """Position, velocity, acceleration and heading, in its local frame, for PX4's own position controller."""
         _require_finite(*target)
-        self._mav.set_position_target_local_ned_send(0, *self._target, mavlink.MAV_FRAME_LOCAL_NED, ignored | IGNORE_YAW_RATE, *target, 0)
+        self._mav.set_position_target_local_ned_send(
+            0, *self._target, mavlink.MAV_FRAME_LOCAL_NED, ignored | IGNORE_YAW_RATE, *target, 0
+        )
 
     def send_stop(self) -> None:
         """Have PX4 level off and brake. This needs no state of ours."""
-        self.send_target([0.0] * 10, IGNORE_POSITION | IGNORE_ACCELERATION | mavlink.POSITION_TARGET_TYPEMASK_YAW_IGNORE)
+        self.send_target(
+            [0.0] * 10, IGNORE_POSITION | IGNORE_ACCELERATION | mavlink.POSITION_TARGET_TYPEMASK_YAW_IGNORE
+        )
 
     @property
     def _target(self) -> tuple[int, int]:

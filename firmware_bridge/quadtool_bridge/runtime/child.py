@@ -57,7 +57,9 @@ class Child:
 
     def require_alive(self) -> None:
         if not self.process.is_alive():
-            raise FlightError(self._lifeline.last_words.value.decode(errors="replace") or f"the {self.process.name} died")
+            raise FlightError(
+                self._lifeline.last_words.value.decode(errors="replace") or f"the {self.process.name} died"
+            )
 
     def __exit__(self, *_: object) -> None:
         self.process.terminate()

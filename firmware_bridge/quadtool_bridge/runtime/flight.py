@@ -20,7 +20,13 @@ PLAN_STALE = 0.3  # s after its scan, at which a plan gives way to braking
 PLAN_LOST = 3.0  # s
 
 
-def insist(pilot: Pilot, request: Callable[[], None], done: Callable[[], bool], seconds: float, meanwhile: Callable[[], None] = lambda: None) -> bool:
+def insist(
+    pilot: Pilot,
+    request: Callable[[], None],
+    done: Callable[[], bool],
+    seconds: float,
+    meanwhile: Callable[[], None] = lambda: None,
+) -> bool:
     """Repeat a request until it shows its effect, or the time is up."""
     for tick, _ in enumerate(pilot.ticks(seconds)):
         meanwhile()
@@ -42,7 +48,12 @@ def arm(pilot: Pilot) -> None:
     autopilot = pilot.autopilot
     steps = (
         (lambda: None, lambda: autopilot.armable and bool(autopilot.state), 60, "did not pass its pre-arm checks"),
-        (lambda: autopilot.request_mode(Mode.OFFBOARD), lambda: autopilot.mode == Mode.OFFBOARD, 5, "did not enter Offboard"),
+        (
+            lambda: autopilot.request_mode(Mode.OFFBOARD),
+            lambda: autopilot.mode == Mode.OFFBOARD,
+            5,
+            "did not enter Offboard",
+        ),
         (lambda: autopilot.request_arming(True), lambda: autopilot.armed, 15, "refused to arm"),
     )
     for request, done, seconds, failure in steps:
@@ -107,7 +118,11 @@ class Navigation:
             pilot.steer(self._reference.step(pilot.state))
             if self._mail:
                 self._mail.states.post(pilot.values, pilot.autopilot.state_time)
-            if plan[HOLDS] and math.dist(pilot.values[:3], self._goal) < 0.5 and math.dist(plan[POINT], self._goal) < 0.01:
+            if (
+                plan[HOLDS]
+                and math.dist(pilot.values[:3], self._goal) < 0.5
+                and math.dist(plan[POINT], self._goal) < 0.01
+            ):
                 return True
         return False
 
@@ -128,7 +143,9 @@ def land(pilot: Pilot, announce: Callable[[], None]) -> None:
     autopilot.send_stop()
     announce()
     insist(pilot, lambda: None, lambda: math.hypot(*pilot.values[3:6]) < 0.5, 3, autopilot.send_stop)
-    if not insist(pilot, lambda: autopilot.request_mode(Mode.LAND), lambda: autopilot.mode == Mode.LAND, 3, autopilot.send_stop):
+    if not insist(
+        pilot, lambda: autopilot.request_mode(Mode.LAND), lambda: autopilot.mode == Mode.LAND, 3, autopilot.send_stop
+    ):
         raise FlightError("the autopilot did not confirm Land")
     if not insist(pilot, lambda: None, on_ground, 60 + 2 * abs(pilot.values[2])):
         raise FlightError("the vehicle did not land")

@@ -28,4 +28,6 @@ def to_local(place: Sequence[int], home: Sequence[int]) -> Array:
 def send_truth(mav: Any, microseconds: int, state: Array) -> None:
     """Send ground truth, the message that only a simulator has."""
     speeds = np.clip(100 * state[3:6], -32000, 32000).astype(int).tolist()
-    mav.hil_state_quaternion_send(microseconds, state[6:10], *state[10:13], *to_global(state[:3]), *speeds, 0, 0, 0, 0, 0)
+    mav.hil_state_quaternion_send(
+        microseconds, state[6:10], *state[10:13], *to_global(state[:3]), *speeds, 0, 0, 0, 0, 0
+    )

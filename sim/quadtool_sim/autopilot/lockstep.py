@@ -38,7 +38,9 @@ class Sensors:
     def send(self, step: int, state: Array) -> None:
         stamp, position, velocity = step * STEP_MICROSECONDS, state[:3], state[3:6]
         if step % 25 == 0:
-            self._send_gps(stamp, self._rng.normal(position, POSITION_NOISE), self._rng.normal(velocity, VELOCITY_NOISE))
+            self._send_gps(
+                stamp, self._rng.normal(position, POSITION_NOISE), self._rng.normal(velocity, VELOCITY_NOISE)
+            )
             send_truth(self._mav, stamp, state)
         force, self._velocity = (velocity - self._velocity) / STEP - (0, 0, GRAVITY), velocity
         to_body, altitude = rotation_of(state[6:10]).T, HOME[2] / 1000 - position[2]
@@ -50,7 +52,9 @@ class Sensors:
     def _send_gps(self, stamp: int, position: Array, velocity: Array) -> None:
         north, east, down = np.rint(100 * velocity).astype(int).tolist()
         course = round(100 * math.degrees(math.atan2(east, north))) % 36000
-        self._mav.hil_gps_send(stamp, 3, *to_global(position), 30, 40, round(math.hypot(north, east)), north, east, down, course, 16)
+        self._mav.hil_gps_send(
+            stamp, 3, *to_global(position), 30, 40, round(math.hypot(north, east)), north, east, down, course, 16
+        )
 
 
 def simulate_for_px4(

@@ -30,5 +30,7 @@ class PositionControl:
         push[:2] *= -push[2] / max(math.hypot(*push[:2]), -push[2])  # at most 45° of tilt
         forward, right, down = push @ rotation_of(state[6:10])
         turn = np.nan_to_num(math.remainder(target[9] - 2 * math.atan2(state[9], state[6]), 2 * math.pi))
-        rates = np.array([TILT_GAIN * right / math.hypot(*push), -TILT_GAIN * forward / math.hypot(*push), HEADING_GAIN * turn])
+        rates = np.array(
+            [TILT_GAIN * right / math.hypot(*push), -TILT_GAIN * forward / math.hypot(*push), HEADING_GAIN * turn]
+        )
         return np.clip(rates, -MAX_RATE, MAX_RATE), max(-down, 0.0)

@@ -32,7 +32,9 @@ def parameters_for(airframe: Airframe, hover_throttle: float) -> dict[str, float
     loop, lever = airframe.rate_loop, airframe.lever
     parameters = {"MPC_THR_HOVER": hover_throttle, "MC_YAW_TQ_CUTOFF": loop.yaw_cutoff, "EKF2_GPS_DELAY": 0}
     for axis, name in enumerate(("ROLL", "PITCH", "YAW")):
-        parameters |= {f"MC_{name}RATE_{term}": gains[axis] for term, gains in zip("PID", (loop.p, loop.i, loop.d), strict=True)}
+        parameters |= {
+            f"MC_{name}RATE_{term}": gains[axis] for term, gains in zip("PID", (loop.p, loop.i, loop.d), strict=True)
+        }
     for rotor, (forward, right) in enumerate([(1, 1), (-1, -1), (1, -1), (-1, 1)]):
         parameters |= {f"CA_ROTOR{rotor}_PX": forward * lever, f"CA_ROTOR{rotor}_PY": right * lever}
     return parameters

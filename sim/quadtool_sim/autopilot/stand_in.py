@@ -18,7 +18,14 @@ from quadtool_sim.vehicle.fleet import Fleet
 
 SYSTEM, COMPONENT = 1, mavlink.MAV_COMP_ID_AUTOPILOT1
 PARAMETERS = {"SYS_AUTOSTART": 0, "MAV_SYS_ID": SYSTEM, "COM_OF_LOSS_T": OFFBOARD_TIMEOUT, "THR_MDL_FAC": 0.0}
-DEFAULT_RATES = {"HEARTBEAT": 1, "ODOMETRY": 30, "ATTITUDE_TARGET": 10, "SYS_STATUS": 5, "EXTENDED_SYS_STATE": 5, "CURRENT_MODE": 0.5}
+DEFAULT_RATES = {
+    "HEARTBEAT": 1,
+    "ODOMETRY": 30,
+    "ATTITUDE_TARGET": 10,
+    "SYS_STATUS": 5,
+    "EXTENDED_SYS_STATE": 5,
+    "CURRENT_MODE": 0.5,
+}
 TARGET_FIELDS = "x", "y", "z", "vx", "vy", "vz", "afx", "afy", "afz", "yaw"
 TARGET_MASK_BITS = 1 << np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 10])
 
@@ -36,7 +43,9 @@ class StandIn:
             "ATTITUDE_TARGET": self._send_attitude_target,
             "SYS_STATUS": self._send_status,
             "EXTENDED_SYS_STATE": self._send_landed_state,
-            "CURRENT_MODE": lambda _: self._mav.current_mode_send(0, self._commander.mode, self._commander.intended_mode),
+            "CURRENT_MODE": lambda _: self._mav.current_mode_send(
+                0, self._commander.mode, self._commander.intended_mode
+            ),
             "HIL_STATE_QUATERNION": lambda _: send_truth(self._mav, 0, self.truth.astype(float)),
         }
         self._rates, self._due = dict(DEFAULT_RATES), dict.fromkeys(self._senders, 0.0)
@@ -70,7 +79,9 @@ class StandIn:
             value, encoding = PARAMETERS[m.param_id], mavlink.MAV_PARAM_TYPE_REAL32
             if isinstance(value, int):
                 value, encoding = struct.unpack("<f", struct.pack("<i", value))[0], mavlink.MAV_PARAM_TYPE_INT32
-            self._mav.param_value_send(m.param_id.encode(), value, encoding, len(PARAMETERS), list(PARAMETERS).index(m.param_id))
+            self._mav.param_value_send(
+                m.param_id.encode(), value, encoding, len(PARAMETERS), list(PARAMETERS).index(m.param_id)
+            )
 
     def _run_command(self, m: Any) -> int:
         if m.command == mavlink.MAV_CMD_DO_SET_MODE:
@@ -89,11 +100,18 @@ class StandIn:
 
     def _send_heartbeat(self, _: int) -> None:
         flags = mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED | mavlink.MAV_MODE_FLAG_SAFETY_ARMED * self._commander.armed
-        self._mav.heartbeat_send(mavlink.MAV_TYPE_QUADROTOR, mavlink.MAV_AUTOPILOT_PX4, flags, self._commander.mode, mavlink.MAV_STATE_ACTIVE)
+        self._mav.heartbeat_send(
+            mavlink.MAV_TYPE_QUADROTOR, mavlink.MAV_AUTOPILOT_PX4, flags, self._commander.mode, mavlink.MAV_STATE_ACTIVE
+        )
 
     def _send_odometry(self, microseconds: int) -> None:
         if not np.array_equal(self._state, self._sent_state):  # no estimate is sent twice
-            self._sent_state, s, frame, unknown = self._state, self._state.tolist(), mavlink.MAV_FRAME_LOCAL_NED, [np.nan] * 21
+            self._sent_state, s, frame, unknown = (
+                self._state,
+                self._state.tolist(),
+                mavlink.MAV_FRAME_LOCAL_NED,
+                [np.nan] * 21,
+            )
             self._mav.odometry_send(microseconds, frame, frame, *s[:3], s[6:10], *s[3:6], *s[10:], unknown, unknown)
 
     def _send_attitude_target(self, microseconds: int) -> None:

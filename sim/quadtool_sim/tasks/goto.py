@@ -1,62 +1,96 @@
 """The controller's task: from any state, reach a target and stay there."""
 
 import math
-import os
 
 import numpy as np
 
 from quadtool_bridge.autonomy.controller import (
-    ACTION_COUNT, FEATURE_COUNT, FEATURE_SCALE, ControlLaw, shrunk, write,
+    ACTION_COUNT,
+    FEATURE_COUNT,
+    FEATURE_SCALE,
+    ControlLaw,
+    write,
 )
-from quadtool_bridge.autonomy.lanes import LANES, TARGET, Array, blocks, columns, get, load, load4, put
-from quadtool_bridge.autonomy.vectors import ONE, ZERO, F, G, Real, dot, most, norm, scale, sub, to_body, to_world
-from quadtool_bridge.jit import kernel
+from quadtool_bridge.autonomy.lanes import LANES, TARGET, Array, Block, blocks, columns, get, load, load4, put
+from quadtool_bridge.autonomy.vectors import (
+    ONE,
+    ZERO,
+    F,
+    G,
+    Real,
+    Vec,
+    add,
+    add_scaled,
+    dot,
+    heading_of,
+    most,
+    norm,
+    scale,
+    sub,
+    to_body,
+    to_world,
+    wrapped,
+)
+from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.airframe import Airframe
+from quadtool_sim.vehicle.body import acceleration_of
 from quadtool_sim.vehicle.conditions import attitudes, horizontal_vectors, randomised, spatial_vectors
 from quadtool_sim.vehicle.fleet import Fleet
 
-from quadtool_sim.vehicle.body import _acceleration
-from quadtool_bridge.autonomy.vectors import add, add_scaled, wrapped, heading_of
-P = eval(os.environ.get("P", "{}"))
-TICKS_PER_STEP = P.get("hold", 5)  # an action is held this long in training, so that its effect stands out from the noise
-EPISODE_STEPS = P.get("ep", 450) // TICKS_PER_STEP
+TICKS_PER_STEP = 5  # an action is held this long in training, so that its effect stands out from the noise
+EPISODE_STEPS = 90
 ALTITUDE = 100.0  # m; the ground plays no part
+FARTHEST_START = 8.0  # m
 START_POOL = 16384
 PRIVILEGED_COUNT = 16
-W = np.array([P.get(k, v) for k, v in dict(fine=0.1, lin=0.2, smooth=0.3, effort=0.1, yaw=0.5, tilt=4.0, vel=0.0, scale=0.1, z=1.0, rate=0).items()], np.float32)
+
+# Costs of a step. The logarithm of the distance keeps the last centimetres worth closing.
+FINE_DISTANCE = F(0.1)  # m
+LOG_DISTANCE_COST, DISTANCE_COST, HEADING_COST = F(0.1), F(0.02), F(0.05)
+TILT_COST = F(0.4)  # beyond 60°
+CHANGE_COST, EFFORT_COST = 0.03, 0.01
+
+
+@inline
+def _unseen_push(vehicles: Block, memory: Block, i: int, mass: Real, drag: Real) -> Vec:
+    """How far the observer is from the truth: in FRD acceleration, with its thrust error added along the thrust axis."""
+    body, attitude, velocity = vehicles.body, load4(vehicles.truth.attitude, i), load(vehicles.truth.velocity, i)
+    unpowered = acceleration_of(body, i, velocity, attitude, load4(body.rotor_speeds, i), (ZERO, ZERO, ZERO, ZERO))
+    expected = add_scaled(add(load(memory.disturbance, i), (ZERO, ZERO, G)), velocity, -drag)
+    thrust_error = memory.thrust_gain[i] - mass / body.mass[i] * (ONE - body.battery_sag[i])
+    return add(to_body(attitude, sub(unpowered, expected)), (ZERO, ZERO, F(8) * thrust_error))
 
 
 @kernel
-def _score(fleet: Array, memories: Array, targets: Array, actions: Array, observations: Array, rewards: Array, roll_inertia: Real, w: Array) -> None:
-    """Reward each vehicle, and append what only the critics may know to its observation."""
-    for n in range(len(actions)):
+def _score(
+    fleet: Array, memories: Array, targets: Array, nominal: tuple[Real, Real, Real], observations: Array, rewards: Array
+) -> None:
+    """Reward each vehicle for its state, and append what only the critics may know to its observation."""
+    mass, roll_inertia, drag = nominal
+    for n in range(len(rewards)):
         b, i = n // LANES, n % LANES
-        truth, body, row, action = fleet[b].truth, fleet[b].body, observations[n], actions[n]
+        truth, body, row = fleet[b].truth, fleet[b].body, observations[n]
         attitude, velocity = load4(truth.attitude, i), load(truth.velocity, i)
         error = sub(load(targets[b].position, i), load(truth.position, i))
-        distance = norm((error[0], error[1], error[2] * w[8]))
-        nearness = math.log(ONE + distance / w[0])
+        distance, heading_error = norm(error), abs(wrapped(heading_of(attitude)))
+        log_distance = math.log(ONE + distance / FINE_DISTANCE)
         upright = to_world(attitude, (ZERO, ZERO, ONE))[2]
-        cost = nearness + w[1] * distance + w[4] * abs(row[12]) + w[5] * most(F(0.5) - upright, ZERO)
-        cost += w[6] * norm(velocity) / (ONE + distance * F(5)) + w[9] * norm(load(truth.rates, i)) / (ONE + distance * F(5))
-        rewards[n] = -w[7] * cost
+        cost = LOG_DISTANCE_COST * log_distance + DISTANCE_COST * distance + HEADING_COST * min(heading_error, ONE)
+        rewards[n] = -cost - TILT_COST * most(F(0.5) - upright, ZERO)
 
         at = FEATURE_COUNT
         write(row, at, to_body(attitude, scale(error, ONE / (distance + F(0.15)))))
-        row[at + 3] = F(0.5) * nearness - ONE
+        row[at + 3] = F(0.5) * log_distance - ONE
         row[at + 4] = F(0.3) * norm(velocity)
         row[at + 5] = F(0.5) * dot(error, velocity) / (distance + F(0.15))
         row[at + 6] = F(2) * (ONE - upright)
-        row[at + 7] = abs(row[12])
+        row[at + 7] = min(heading_error, ONE)
         row[at + 8] = F(0.2) * fleet[b].surroundings.delay[i] - ONE
         row[at + 9] = F(2) * (body.inertia[0, i] / roll_inertia - ONE)
         row[at + 10] = F(2) * math.log(F(2.5) * body.max_thrust[0, i] / (body.mass[i] * G))
         row[at + 11] = F(0.3) * distance
-        row[at + 12] = F(0.5) * abs(wrapped(heading_of(attitude)))
-        memory = memories[b]
-        speeds = load4(body.rotor_speeds, i)
-        write(row, at + 13, scale(to_body(attitude, sub(_acceleration(body, i, velocity, attitude, speeds, (ZERO, ZERO, ZERO, ZERO)), add_scaled(add(load(memory.disturbance, i), (ZERO, ZERO, G)), velocity, F(-0.12)))), F(0.5)))
-        row[at + 15] += F(4) * (memory.thrust_gain[i] - F(2.064) / body.mass[i] * (ONE - body.battery_sag[i]))
+        row[at + 12] = F(0.5) * heading_error
+        write(row, at + 13, scale(_unseen_push(fleet[b], memories[b], i, mass, drag), F(0.5)))
 
 
 class Goto:
@@ -66,13 +100,19 @@ class Goto:
     def __init__(self, airframe: Airframe, count: int, seed: int) -> None:
         rng = np.random.default_rng(seed)
         self.fleet, self.law = Fleet(airframe, count, seed), ControlLaw(airframe.control_model, count)
+        self._nominal = F(airframe.mass), F(airframe.inertia[0]), F(airframe.control_model.drag)
         self._starts = _starts(airframe, rng)
         self._targets = blocks(TARGET, count)
         put(self._targets["position"], np.tile([0, 0, -ALTITUDE], (count, 1)))
         self.observations = np.zeros((count, FEATURE_COUNT + PRIVILEGED_COUNT), np.float32)
         self._restart(np.arange(count), rng)
         self.ages = np.arange(count) % EPISODE_STEPS  # staggered, so that every batch holds all phases of an episode
-        self._observe(np.zeros((count, ACTION_COUNT), np.float32))
+        self.figures: dict[str, float] = {}
+        self._observe()
+
+    @property
+    def state(self) -> list[Array]:
+        return [self.fleet.vehicles, self.fleet.ticks, self.law.memory, self.observations, self.ages]
 
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         change = actions - self.observations[:, FEATURE_COUNT - ACTION_COUNT : FEATURE_COUNT]
@@ -82,17 +122,19 @@ class Goto:
             self.fleet.tick(self.law.command(actions))
         self.ages[:] = (self.ages + 1) % (EPISODE_STEPS + 1)
         self._restart(np.flatnonzero(self.ages == 0), rng)
-        rewards = self._observe(actions) - W[7] * (W[2] * change**2 + W[3] * actions**2).sum(1)
+        rewards = self._observe() - (CHANGE_COST * change**2 + EFFORT_COST * actions**2).sum(1)
+        error = get(self._targets["position"] - self.fleet.truth["position"], self.fleet.count)
+        self.figures = {"distance": float(np.linalg.norm(error, axis=1).mean())}
         return rewards, np.zeros(len(actions), bool), self.ages == EPISODE_STEPS
 
     def _restart(self, which: Array, rng: np.random.Generator) -> None:
         put(columns(self.fleet.vehicles), self._starts[rng.integers(START_POOL, size=len(which))], which)
         self.law.reset(which)
 
-    def _observe(self, actions: Array) -> Array:
-        rewards = np.empty(len(actions), np.float32)
+    def _observe(self) -> Array:
+        rewards = np.empty(self.fleet.count, np.float32)
         self.observations[:, :FEATURE_COUNT] = self.law.observe(self.fleet.estimate, self._targets)
-        _score(self.fleet.vehicles, self.law.memory, self._targets, actions, self.observations, rewards, F(self.fleet.airframe.inertia[0]), W)
+        _score(self.fleet.vehicles, self.law.memory, self._targets, self._nominal, self.observations, rewards)
         return rewards
 
 
@@ -100,7 +142,7 @@ def _starts(airframe: Airframe, rng: np.random.Generator) -> Array:
     """Vehicles to restart from, as rows. Half are upset; the rest are nearly at rest, as before a step."""
     count = START_POOL
     upset = np.where(rng.random(count) < 0.5, 1.0, 0.1)
-    offset = spatial_vectors(rng, P.get("far", 8) * rng.random(count) ** 2) * [1, 1, 0.6]
+    offset = spatial_vectors(rng, FARTHEST_START * rng.random(count) ** 2) * [1, 1, 0.6]
     headings = rng.uniform(-np.pi, np.pi, count) * rng.random(count) ** 3
     pool = Fleet(airframe, count)
     pool.reset(

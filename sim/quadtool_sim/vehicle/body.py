@@ -6,8 +6,28 @@ Rotors are in PX4's order: front-right, rear-left (both yaw the body to the righ
 from quadtool_bridge.autonomy.lanes import Block, block_type, load, load4, store, store4
 from quadtool_bridge.autonomy.throttle import thrust_share
 from quadtool_bridge.autonomy.vectors import (
-    HALF, ONE, ORIGIN, ZERO, F, G, Quat, Real, Vec, add, add_scaled, cross, lag_share, least, level, mix, norm, scale,
-    sub, to_body, to_world, turned,
+    HALF,
+    ONE,
+    ORIGIN,
+    ZERO,
+    F,
+    G,
+    Quat,
+    Real,
+    Vec,
+    add,
+    add_scaled,
+    cross,
+    lag_share,
+    least,
+    level,
+    mix,
+    norm,
+    scale,
+    sub,
+    to_body,
+    to_world,
+    turned,
 )
 from quadtool_bridge.jit import inline
 
@@ -79,7 +99,7 @@ def _angular_acceleration(body: Block, i: int, rates: Vec, speeds: Quat, thrusts
 
 
 @inline
-def _acceleration(body: Block, i: int, velocity: Vec, attitude: Quat, speeds: Quat, thrusts: Quat) -> Vec:
+def acceleration_of(body: Block, i: int, velocity: Vec, attitude: Quat, speeds: Quat, thrusts: Quat) -> Vec:
     air = to_body(attitude, sub(add(load(body.wind, i), load(body.gust, i)), velocity))
     drag = body.linear_drag[i] + body.quadratic_drag[i] * norm(air)
     in_plane = drag + body.rotor_drag[i] * F(0.25) * (speeds[0] + speeds[1] + speeds[2] + speeds[3])
@@ -95,7 +115,7 @@ def advance(body: Block, state: Block, i: int, dt: Real) -> None:
     rates = add_scaled(old_rates, _angular_acceleration(body, i, old_rates, speeds, thrusts), dt)
     half_turn = scale(add(old_rates, rates), F(0.25) * dt)
     attitude = turned(attitude, half_turn)
-    velocity = add_scaled(old_velocity, _acceleration(body, i, old_velocity, attitude, speeds, thrusts), dt)
+    velocity = add_scaled(old_velocity, acceleration_of(body, i, old_velocity, attitude, speeds, thrusts), dt)
     attitude = turned(attitude, half_turn)
     position = add_scaled(load(state.position, i), mix(old_velocity, velocity, HALF), dt)
 

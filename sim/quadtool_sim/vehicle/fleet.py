@@ -6,7 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from quadtool_bridge.autonomy.lanes import (
-    CONTROL_HZ, LANES, STATE, Array, Block, block_type, blocks, columns, load, put, store, store4,
+    CONTROL_HZ,
+    LANES,
+    STATE,
+    Array,
+    Block,
+    block_type,
+    blocks,
+    columns,
+    load,
+    put,
+    store,
+    store4,
 )
 from quadtool_bridge.autonomy.throttle import speed_for, throttle_for
 from quadtool_bridge.autonomy.vectors import GRAVITY, ONE, F, Real, add_scaled, least, scale, to_body
@@ -86,7 +97,15 @@ def _tick(vehicles: Block, tick: int, stream: int) -> None:
 
 @kernel
 def _fly(
-    first: int, stop: int, fleet: Array, commands: Array, max_thrust: Real, curve: Real, tick: int, ticks: int, seed: int
+    first: int,
+    stop: int,
+    fleet: Array,
+    commands: Array,
+    max_thrust: Real,
+    curve: Real,
+    tick: int,
+    ticks: int,
+    seed: int,
 ) -> None:
     for b in range(first, stop):
         vehicles, command = fleet[b], commands[b]
@@ -94,7 +113,7 @@ def _fly(
             queue, row = vehicles.surroundings.queue, 4 * (now % QUEUED_TICKS)
             for i in range(LANES):
                 queue[row, i], queue[row + 1, i], queue[row + 2, i] = load(command.rates, i)
-                queue[row + 3, i] = least(speed_for(command.thrust[i] / max_thrust, curve), ONE)
+                queue[row + 3, i] = least(ONE, speed_for(command.thrust[i] / max_thrust, curve))
             _tick(vehicles, now, scrambled(seed + b))
 
 
@@ -109,7 +128,8 @@ def _drive(fleet: Array, dt: Real) -> None:
 def rotation_of(q: Array) -> Array:
     """The matrix that takes FRD to NED."""
     attitude = q[0], q[1], q[2], q[3]
-    return np.array([to_body(attitude, axis) for axis in ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))])
+    north, east, down = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+    return np.array((to_body(attitude, north), to_body(attitude, east), to_body(attitude, down)))
 
 
 class Fleet:
@@ -192,7 +212,13 @@ class Fleet:
                 "wind": c.wind,
                 "rotor_speeds": self.hover_throttle,
             },
-            "loop": {"p": loop.p, "i": loop.i, "d": loop.d, "yaw_lag": 1 / (2 * np.pi * loop.yaw_cutoff), "rates": rates},
+            "loop": {
+                "p": loop.p,
+                "i": loop.i,
+                "d": loop.d,
+                "yaw_lag": 1 / (2 * np.pi * loop.yaw_cutoff),
+                "rates": rates,
+            },
             "surroundings": {
                 "delay": np.rint(np.multiply(loop.delay if c.delay is None else c.delay, PHYSICS_HZ)),
                 "gust": c.gust,

@@ -3,7 +3,7 @@
 import math
 
 from quadtool_bridge.autonomy.lanes import Block, block_type
-from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Quat, Real, clip, lag_share, least, most
+from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Quat, Real, clip, least, most
 from quadtool_bridge.jit import inline
 
 RATE_LOOP = block_type(

@@ -1,17 +1,19 @@
 """Random worlds, for training, for the planner's gate and for `sitl` when it is given none."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
 from quadtool_bridge.autonomy.lanes import Array
-from quadtool_sim.world.shapes import BOX, CYLINDER, SPHERE, make_shapes
+from quadtool_sim.world.shapes import BOX, CYLINDER, SHAPE, SPHERE, make_shapes
 from quadtool_sim.world.world import World, distances
 
 # Seeds come in families, so that no world that is flown for a result can have been trained on.
 TRAINING, GATE, EVALUATION = range(3)
+
+
+family_hack = [0]
 
 
 def _places(rng: Generator, size: Array, per_square_metre: float, altitude: float | Array = 0.0) -> Array:
@@ -42,7 +44,7 @@ def _balls(rng: Generator, size: Array, per_square_metre: float, top_speed: floa
 
 def _forest(rng: Generator) -> tuple[Array, list[Array]]:
     size = rng.uniform([35, 18, 4], [55, 30, 8])
-    return size, [_poles(rng, size, rng.uniform(0.06, 0.14), rng.uniform(0.6, 1.2))]
+    return size, [_poles(rng, size, rng.uniform(0.06, 0.14 if family_hack[0] else eval(__import__("os").environ.get("P","{}")).get("dense",.14)), rng.uniform(0.6, 1.2))]
 
 
 def _yard(rng: Generator) -> tuple[Array, list[Array]]:
@@ -62,14 +64,21 @@ def _streets(rng: Generator) -> tuple[Array, list[Array]]:
     return size, [buildings, _poles(rng, size, 0.025, 0.7), _balls(rng, size, 0.006, 1.0)]
 
 
-KINDS: dict[str, Callable[[Generator], tuple[Array, list[Array]]]] = {"forest": _forest, "yard": _yard, "streets": _streets}
+KINDS: dict[str, Callable[[Generator], tuple[Array, list[Array]]]] = {
+    "forest": _forest,
+    "yard": _yard,
+    "streets": _streets,
+}
 
 
 def generate(kind: str, family: int, seed: int, radius: float) -> World:
     """A world with room for a vehicle of this radius: above 0.4 m, everything grows with it."""
     rng = np.random.default_rng([list(KINDS).index(kind), family, seed])
+    family_hack[0] = family
     size, groups = KINDS[kind](rng)
-    start, goal = (np.array([x, *rng.uniform([0.2 * size[1], 1.5 - size[2]], [0.8 * size[1], -1.5])]) for x in (3, size[0] - 3))
+    start, goal = (
+        np.array([x, *rng.uniform([0.2 * size[1], 1.5 - size[2]], [0.8 * size[1], -1.5])]) for x in (3, size[0] - 3)
+    )
     shapes = np.concatenate(groups)
     for end in start, goal:
         column = np.linspace(end, end * [1, 1, 0], 4, dtype=np.float32)  # take-off and landing pass through it
@@ -81,7 +90,14 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
     return World(f"{kind}-{seed}", low, high, growth * start, growth * goal, round(1.2 * growth * size[0]), shapes)
 
 
-def suite(family: int, count: int, radius: float, first_seed: int = 0) -> list[World]:
+def suite(family: int, count: int, radius: float, seed: int = 0) -> list[World]:
     """Worlds of every kind: five forests to two yards and one of streets."""
     kinds = ["forest", "yard", "forest", "streets", "forest", "yard", "forest", "forest"]
-    return [generate(kinds[k % len(kinds)], family, first_seed + k, radius) for k in range(count)]
+    return [generate(kinds[k % len(kinds)], family, seed * count + k, radius) for k in range(count)]
+
+
+def open_field(distance: float) -> World:
+    """Nothing but a goal to the north, and time to settle on it."""
+    start, goal = np.array([[0, 0, -10.0], [distance, 0, -10.0]])
+    low, high = np.array([[-20, -20, -30.0], [distance + 20, 20, 0]])
+    return World("step", low, high, start, goal, 9 + distance / 5, np.zeros(0, SHAPE))

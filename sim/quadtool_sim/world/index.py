@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, Block
-from quadtool_bridge.autonomy.vectors import Real, Vec, F, least
+from quadtool_bridge.autonomy.vectors import F, Real, Vec, least
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.world.shapes import distance_to, extents, vector
 from quadtool_sim.world.world import World
@@ -36,7 +36,9 @@ def build_index(worlds: Sequence[World]) -> Index:
         counts = np.ceil(size / side).astype(int)
         layouts[k] = world.low[:2], side, counts, first_square
         # Shapes beyond the bounds go in the squares at the edge.
-        low, high = (np.clip((e[:, :2] - world.low[:2]) // side, 0, counts - 1).astype(int) for e in extents(world.shapes))
+        low, high = (
+            np.clip((e[:, :2] - world.low[:2]) // side, 0, counts - 1).astype(int) for e in extents(world.shapes)
+        )
         spans = high - low + 1
         shape = np.repeat(np.arange(len(low)), spans.prod(axis=1))
         nth = np.arange(len(shape)) - np.searchsorted(shape, shape)

@@ -1,14 +1,33 @@
 """The simulated LiDAR. Its rays form upright fans; a shape is tested only against the fans whose plane cuts it."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
-    HALF, ONE, TINY, ZERO, F, Quat, Real, Vec, add_scaled, dot, least, most, norm, scale, sub, to_body, to_world,
+    HALF,
+    ONE,
+    TINY,
+    ZERO,
+    F,
+    Quat,
+    Real,
+    Vec,
+    add_scaled,
+    dot,
+    least,
+    most,
+    norm,
+    scale,
+    sub,
+    to_body,
+    to_world,
 )
+from quadtool_bridge.errors import InputError
+from quadtool_bridge.files import read_toml
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.noise import gaussian, scrambled
 from quadtool_sim.world.index import Index, nearby
@@ -36,7 +55,9 @@ def _trace_fan(kind: int, half: Vec, origin: Vec, ahead: Vec, down: Vec, rays: A
 
 
 @inline
-def _trace(shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, rays: Array, cut: Array, ranges: Array) -> None:
+def _trace(
+    shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, rays: Array, cut: Array, ranges: Array
+) -> None:
     """Shorten `ranges` to one shape. `origin` is the sensor's place from the shape's centre."""
     forward = in_own_axes(shape, to_world(attitude, (ONE, ZERO, ZERO)))
     right = in_own_axes(shape, to_world(attitude, (ZERO, ONE, ZERO)))
@@ -44,10 +65,16 @@ def _trace(shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, 
     origin, half, kind = in_own_axes(shape, origin), vector(shape.half), shape.kind
     # Only the part of a tall shape that is in range can be hit.
     top, bottom = most(-half[2], origin[2] - reach), least(half[2], origin[2] + reach)
-    part, from_part = (half[0], half[1], HALF * (bottom - top)), (origin[0], origin[1], origin[2] - HALF * (bottom + top))
+    part, from_part = (
+        (half[0], half[1], HALF * (bottom - top)),
+        (origin[0], origin[1], origin[2] - HALF * (bottom + top)),
+    )
     bulk = norm(part)
     for f in range(len(cut)):
-        ahead, normal = add_scaled(scale(forward, fans[0, f]), right, fans[1, f]), add_scaled(scale(right, fans[0, f]), forward, -fans[1, f])
+        ahead, normal = (
+            add_scaled(scale(forward, fans[0, f]), right, fans[1, f]),
+            add_scaled(scale(right, fans[0, f]), forward, -fans[1, f]),
+        )
         cut[f] = _cut_by(kind, part, from_part, normal) & (dot(from_part, ahead) < bulk)
     for f in range(len(cut)):
         if cut[f]:
@@ -98,10 +125,21 @@ def _scan(
                 scan[axis, k] = ranges[k] * directions[axis, k]
 
 
+def load_sensor(name_or_file: str) -> Sensor:
+    if name_or_file == Sensor().name:
+        return Sensor()
+    if not Path(name_or_file).exists():
+        raise InputError(f"sensor {name_or_file!r} is neither a file nor a preset ({Sensor().name})")
+    return read_toml(Path(name_or_file), Sensor)
+
+
 class Lidar:
     def __init__(self, sensor: Sensor, index: Index) -> None:
         self._index, self._reach, self._noise = index, F(sensor.range), F(sensor.noise)
-        azimuths, dips = _centred(sensor.width, math.ceil(sensor.width / FAN_SPACING)), _centred(sensor.height, FAN_RAYS)
+        azimuths, dips = (
+            _centred(sensor.width, math.ceil(sensor.width / FAN_SPACING)),
+            _centred(sensor.height, FAN_RAYS),
+        )
         self._fans, self._rays = (np.array([np.cos(a), np.sin(a)], np.float32) for a in (azimuths, dips))
         level = np.outer(self._fans, self._rays[0]).reshape(2, -1)
         self.directions = np.vstack([level, np.tile(self._rays[1], len(azimuths))])  # (3, ray), FRD

@@ -46,7 +46,9 @@ def extents(shapes: Array) -> tuple[Array, Array]:
     """The corners of the upright box around all the places that each shape ever takes."""
     cos, sin, (x, y, z) = abs(shapes["cos"]), abs(shapes["sin"]), shapes["half"].T
     half = np.column_stack([cos * x + sin * y, sin * x + cos * y, z])
-    return shapes["centre"] + np.minimum(shapes["leg"], 0) - half, shapes["centre"] + np.maximum(shapes["leg"], 0) + half
+    return shapes["centre"] + np.minimum(shapes["leg"], 0) - half, shapes["centre"] + np.maximum(
+        shapes["leg"], 0
+    ) + half
 
 
 @inline

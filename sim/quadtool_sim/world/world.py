@@ -31,7 +31,11 @@ def _stamp(shapes: Array, firsts: Array, lasts: Array, low: Array, voxel: Array,
         for i in range(firsts[n, 0], lasts[n, 0] + 1):
             for j in range(firsts[n, 1], lasts[n, 1] + 1):
                 for k in range(firsts[n, 2], lasts[n, 2] + 1):
-                    x, y, z = low[0] + (i + 0.5) * voxel[0], low[1] + (j + 0.5) * voxel[1], low[2] + (k + 0.5) * voxel[2]
+                    x, y, z = (
+                        low[0] + (i + 0.5) * voxel[0],
+                        low[1] + (j + 0.5) * voxel[1],
+                        low[2] + (k + 0.5) * voxel[2],
+                    )
                     occupied[i, j, k] |= distance_to(shapes[n], (F(x), F(y), F(z)), ZERO) <= reach
 
 

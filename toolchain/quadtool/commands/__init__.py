@@ -1,1 +1,1 @@
-"""One module for each command."""
+"""One module for each command, with a `run(options)` that returns a `Result`."""

@@ -7,19 +7,55 @@ from dataclasses import replace
 import numpy as np
 
 from quadtool_bridge.autonomy.controller import ControlLaw, Policy
-from quadtool_bridge.autonomy.lanes import CONTROL_HZ, TARGET, Array, blocks, get, put
-from quadtool_bridge.autonomy.vectors import GRAVITY
+from quadtool_bridge.autonomy.lanes import CONTROL_HZ, TARGET, Array, blocks, get
+from quadtool_bridge.gate import Check, Gate
 from quadtool_sim.airframe import Airframe, load_airframe
 from quadtool_sim.vehicle.conditions import (
-    Conditions, attitudes, horizontal_vectors, randomised, spatial_vectors, standard,
+    Conditions,
+    attitudes,
+    horizontal_vectors,
+    randomised,
+    spatial_vectors,
+    standard,
 )
 from quadtool_sim.vehicle.fleet import Fleet
+from quadtool_sim.world.score import settling_time
 
 Course = Callable[[float], tuple[Array, Array, Array]]  # time to the target's position, velocity and acceleration
 
 HOME = np.array([0.0, 0.0, -15.0])
 SETTLING = 4.0  # s of hover before a step or a figure, in which the observer learns the tilt error
 TRIALS = 64
+
+# The X500's limits. The step's and the figure's are 1.3 × the targets that the default run is tuned to.
+HOVER_LIMIT, STEP_LIMIT, FIGURE_LIMIT = 0.02, 1.3 * 1.1, 1.3 * 0.1  # m, s, m
+
+
+def controller_gate(policy: Policy, airframe: Airframe, seed: int) -> Gate:
+    rng, allowance = np.random.default_rng([seed, 0, 1]), slowness(airframe)  # a stream that training does not use
+    crashes, hover = recovery(policy, airframe, rng)
+    return Gate(
+        checks=[
+            Check(name="crashes", value=crashes, limit=0),
+            Check(name="hover_error", value=hover, limit=HOVER_LIMIT, unit="m"),
+            Check(name="step_time", value=step_time(policy, airframe, rng), limit=STEP_LIMIT * allowance, unit="s"),
+            Check(
+                name="figure_of_eight_error",
+                value=figure_of_eight(policy, airframe, rng),
+                limit=FIGURE_LIMIT * allowance,
+                unit="m",
+            ),
+        ]
+    )
+
+
+def slowness(airframe: Airframe) -> float:
+    """How many times longer than the X500 an airframe needs to move a metre; never less than 1."""
+
+    def seconds(frame: Airframe) -> float:
+        return 2 / math.sqrt(frame.level_acceleration) + 4 * (frame.rate_lag + frame.motor_lag)
+
+    return max(seconds(airframe) / seconds(load_airframe("x500")), 1.0)
 
 
 def _errors(policy: Policy, fleet: Fleet, course: Course, seconds: float) -> Iterator[tuple[float, Array]]:
@@ -69,8 +105,8 @@ def step_time(policy: Policy, airframe: Airframe, rng: np.random.Generator, leng
     steps = horizontal_vectors(rng, np.full(TRIALS, length))
     steps[:2] = [0, 0, -length], [0, 0, length]
     flight = _errors(policy, _hovering(airframe, rng), lambda t: _at(HOME + steps * (t >= SETTLING)), SETTLING + 5)
-    outside = [t for t, error in flight if not np.linalg.norm(error, axis=1).max() <= 0.1]
-    return outside[-1] + 1 / CONTROL_HZ - SETTLING
+    settled = settling_time(*map(np.array, zip(*flight, strict=True)))
+    return math.inf if settled is None else settled - SETTLING
 
 
 def figure_of_eight(policy: Policy, airframe: Airframe, rng: np.random.Generator) -> float:

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear, silu
 
+from quadtool.learning.arrays import load_arrays, save_arrays
 from quadtool.learning.network import Network, Pass
 from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.files import replacing
 
 LOG_STD_MIDDLE, LOG_STD_SPAN = -2.0, 2.5
 INPUT_LIMIT = 10.0  # scaled features are clipped to this, here and in the exported graph
@@ -30,7 +30,9 @@ class Sampler:
         self._mean, self._raw_std = self._pass.output[0, :, :batch].chunk(2)
         self._mean_gradient, self._raw_std_gradient = self._pass.output_gradient.zero_()[0, :, :batch].chunk(2)
         actions = len(self._mean)
-        self._centre, self._centre_gradient = (t[0, :actions, batch:] for t in (self._pass.output, self._pass.output_gradient))
+        self._centre, self._centre_gradient = (
+            t[0, :actions, batch:] for t in (self._pass.output, self._pass.output_gradient)
+        )
         self._constant = -actions * (0.5 * math.log(2 * math.pi) + LOG_STD_MIDDLE)
 
     def draw(self, generator: torch.Generator) -> Tensor:
@@ -44,7 +46,9 @@ class Sampler:
 
     def log_probability(self) -> Tensor:
         self._slope = self._actions.square().neg_().add_(1 + 1e-6)
-        terms = self._slope.log().add_(self._std_share, alpha=LOG_STD_SPAN).addcmul_(self._noise, self._noise, value=0.5)
+        terms = (
+            self._slope.log().add_(self._std_share, alpha=LOG_STD_SPAN).addcmul_(self._noise, self._noise, value=0.5)
+        )
         return terms.sum(0).neg_().add_(self._constant)
 
     def backward(self, action_gradient: Tensor, weight: float) -> None:
@@ -66,7 +70,7 @@ class FrozenActor:
     centred: bool
 
     def __post_init__(self) -> None:
-        self._centre = self._mean(torch.zeros(1, len(self.scale))) if self.centred else 0.0
+        self.centre = self._mean(torch.zeros(1, len(self.scale))) * self.centred
 
     @classmethod
     def of(cls, network: Network, scale: Array, centred: bool) -> "FrozenActor":
@@ -76,7 +80,7 @@ class FrozenActor:
 
     def __call__(self, features: Array) -> Array:
         scaled = (torch.from_numpy(features) * self.scale).clamp_(-INPUT_LIMIT, INPUT_LIMIT)
-        return self._mean(scaled).sub_(self._centre).tanh_().numpy()
+        return self._mean(scaled).sub_(self.centre).tanh_().numpy()
 
     def _mean(self, x: Tensor) -> Tensor:
         for weight, bias in self.layers[:-1]:
@@ -84,13 +88,11 @@ class FrozenActor:
         return linear(x, *self.layers[-1])
 
     def save(self, path: Path) -> None:
-        with replacing(path) as file:
-            tensors = (tensor.numpy() for layer in self.layers for tensor in layer)
-            np.savez(file, *tensors, scale=self.scale.numpy(), centred=self.centred)
+        save_arrays(
+            path, [np.array(self.centred), self.scale.numpy(), *(t.numpy() for layer in self.layers for t in layer)]
+        )
 
     @classmethod
     def load(cls, path: Path) -> "FrozenActor":
-        with np.load(path, allow_pickle=False) as stored:
-            tensors = [torch.from_numpy(stored[f"arr_{k}"]) for k in range(len(stored.files) - 2)]
-            layers = list(zip(tensors[::2], tensors[1::2], strict=True))
-            return cls(torch.from_numpy(stored["scale"]), layers, bool(stored["centred"]))
+        centred, scale, *tensors = map(torch.from_numpy, load_arrays(path))
+        return cls(scale, list(zip(tensors[::2], tensors[1::2], strict=True)), bool(centred))

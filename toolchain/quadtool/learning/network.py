@@ -1,4 +1,4 @@
-"""Small networks with a hand-written backward pass, which at this size is several times faster than autograd.
+"""Small networks with a hand-written backward pass: at this size, autograd's bookkeeping outweighs the sums.
 
 Batches are columns: an input is (member, feature, batch). An ensemble's parameters share one flat tensor, so that Adam
 and the target update take a few calls however many layers there are.

@@ -13,7 +13,15 @@ GOES_ON, TERMINATED, TRUNCATED, RESTART = range(4)
 
 @kernel
 def _sample(
-    steps: Array, endings: Array, added: int, horizon: int, gamma: Real, draw: int, now: Array, later: Array, gains: Array
+    steps: Array,
+    endings: Array,
+    added: int,
+    horizon: int,
+    gamma: Real,
+    draw: int,
+    now: Array,
+    later: Array,
+    gains: Array,
 ) -> None:
     length, environments, width = steps.shape
     oldest = max(added - length, 0)

@@ -23,7 +23,7 @@ class SacSettings(Schema):
     centred: bool
     gamma: PositiveFloat
     horizon: PositiveInt  # steps of reward in each critic target
-    huber: PositiveFloat
+    huber: PositiveFloat  # the critic error beyond which its loss grows linearly
     tau: PositiveFloat
     actor_interval: PositiveInt = 2
     critic_rate: PositiveFloat
@@ -58,6 +58,15 @@ class Sac:
     def temperature(self) -> float:
         return math.exp(self.log_temperature.item())
 
+    @property
+    def state(self) -> list[torch.Tensor]:
+        networks, adams = (self.actor, self.critics, self.targets), (self.actor_adam, self.critic_adam)
+        return [
+            *(n.parameters for n in networks),
+            *(t for a in adams for t in (a.mean, a.square)),
+            self.log_temperature,
+        ]
+
     def update(self, number: int) -> None:
         """Learn from `batch`. Updates are numbered from 1."""
         settings = self._settings
@@ -72,12 +81,13 @@ class Sac:
             self.log_temperature += 0.003 * max(-1.0, min(1.0, self._target_entropy - entropy))
 
     def critic_gradient(self) -> None:
-        """Of ½ mean (Q − y)², where y = reward + discount × (min Q′ − α log π) at the later observation."""
+        """Of the mean Huber loss of Q − y, where y = reward + discount × (min Q′ − α log π) at the later observation."""
         self._sampler.features.copy_(self._next_features)
         self._next_actions.copy_(self._sampler.draw(self._generator))
         value = self._target_pass.forward().amin(0).sub_(self._sampler.log_probability(), alpha=self.temperature)
         target = torch.addcmul(self.batch.rewards, self.batch.discounts, value)
-        torch.sub(self._critic_pass.forward(), target, out=self._critic_pass.output_gradient).clamp_(-self._settings.huber, self._settings.huber).div_(self._settings.batch)
+        error = torch.sub(self._critic_pass.forward(), target, out=self._critic_pass.output_gradient)
+        error.clamp_(-self._settings.huber, self._settings.huber).div_(self._settings.batch)
         self._critic_pass.backward()
 
     def actor_gradient(self) -> float:

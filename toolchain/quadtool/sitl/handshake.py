@@ -18,8 +18,15 @@ def shake_hands(pilot: Pilot, backend: Backend) -> None:
         raise InputError(f"no autopilot answers at {backend.url}: no PX4 heartbeat in {wait} s")
 
     # PX4 has ground truth to send only when a simulator gives it some.
-    if not insist(pilot, lambda: autopilot.request_streams({TRUTH: backend.truth_rate}), lambda: TRUTH in autopilot.newest, TRUTH_TIMEOUT):
-        raise InputError(f"the autopilot at {backend.url} sends no ground truth, so it may be a real vehicle: sitl will not arm it")
+    if not insist(
+        pilot,
+        lambda: autopilot.request_streams({TRUTH: backend.truth_rate}),
+        lambda: TRUTH in autopilot.newest,
+        TRUTH_TIMEOUT,
+    ):
+        raise InputError(
+            f"the autopilot at {backend.url} sends no ground truth, so it may be a real vehicle: sitl will not arm it"
+        )
     if autopilot.armed:
         raise InputError(f"the autopilot at {backend.url} is already armed: land and disarm it first")
 

@@ -3,7 +3,7 @@
 import gc
 import math
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ import numpy as np
 
 from quadtool.sitl.backends import Backend, open_backend
 from quadtool.sitl.handshake import shake_hands
-from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import FlightError, InputError
@@ -66,7 +65,12 @@ def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
 
 
 def _fly(
-    sortie: Sortie, backend: Backend, pilot: Pilot, navigation: flight.Navigation, stage: Stage, say: Callable[[str], None]
+    sortie: Sortie,
+    backend: Backend,
+    pilot: Pilot,
+    navigation: flight.Navigation,
+    stage: Stage,
+    say: Callable[[str], None],
 ) -> dict[str, Any]:
     world, autopilot, ticker = sortie.world, backend.autopilot, pilot.ticker
     summary: dict[str, Any] = {"outcome": "aborted", "cause": None, "landed": False, "hover_throttle": None}
@@ -89,7 +93,9 @@ def _fly(
         stamp = autopilot.state_stamp
         if sortie.step:
             flight.hold(pilot, flight.target_at(world.goal, 0.0), world.time_limit)
-        arrived = math.dist(pilot.values[:3], world.goal) < 0.5 if sortie.step else navigation.fly(pilot, world.time_limit)
+        arrived = (
+            math.dist(pilot.values[:3], world.goal) < 0.5 if sortie.step else navigation.fly(pilot, world.time_limit)
+        )
         summary |= _timing(pilot, navigation, stamp)
         if not sortie.step:
             navigation.stop(pilot)
@@ -135,7 +141,9 @@ def _judged(sortie: Sortie, stage: Stage, radius: float, summary: dict[str, Any]
         return {}
     if sortie.trajectories:
         write_trajectory(sortie.trajectories, world, times, positions)
-    room = clearances(build_index([world]), np.zeros(len(times), np.int64), positions.astype(F), times.astype(F), F(radius))
+    room = clearances(
+        build_index([world]), np.zeros(len(times), np.int64), positions.astype(F), times.astype(F), F(radius)
+    )
     result = score(world, times, positions, room)
     outcome = result.outcome if room.min() > 0 else "collision"  # also while stopping at the goal
     # Another simulator's estimate can be off by more than the goal's radius, so there the estimate judges arrival.

@@ -1,1 +1,1 @@
-"""Runs: the two training stages and their checkpoints."""
+"""Runs: what they hold, the settings that they use, and training one to its gates."""

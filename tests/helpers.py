@@ -1,0 +1,63 @@
+"""What several test files build."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+from quadtool.workspace import shipped_bundle
+from quadtool_bridge.autonomy.lanes import STATE, blocks, only_lane
+from quadtool_sim.airframe import Airframe, load_airframe
+from quadtool_sim.world.shapes import SHAPE
+from quadtool_sim.world.world import World
+
+SHIPPED = shipped_bundle()
+LEVEL = (1.0, 0.0, 0.0, 0.0)
+
+WORLD_FILE = {
+    "bounds": {"min": [0, 0, -5], "max": [16, 10, 0]},
+    "start": [2, 5, -1.5],
+    "goal": [13, 5, -1.5],
+    "time_limit": 20,
+    "obstacles": [
+        {"shape": "cylinder", "center": [7, 5.1, -2.5], "radius": 0.3, "height": 5, "mapped": False},
+        {"shape": "box", "center": [10, 9, -2.5], "size": [1, 2, 5], "yaw": 0.3, "mapped": True},
+        {"shape": "sphere", "center": [15, 1, -4], "radius": 0.3, "motion": {"to": [15, 9, -4], "speed": 1.0}},
+    ],
+}
+
+
+def write_world(path, **changes):
+    path.write_text(json.dumps(WORLD_FILE | changes))
+    return path
+
+
+def airframe(preset="x500", **changes):
+    """A preset with some keys replaced. A dictionary updates its table."""
+    data = load_airframe(preset).model_dump()
+    return Airframe(**data | {key: data[key] | new if isinstance(new, dict) else new for key, new in changes.items()})
+
+
+def world_of(*groups, start=(2, 10, -2), goal=(28, 10, -2)):
+    shapes = np.concatenate([np.zeros(0, SHAPE), *groups])
+    low, high, start, goal = np.array([(0, 0, -6), (30, 20, 0), start, goal], float)
+    return World("test", low, high, start, goal, 30.0, shapes)
+
+
+def state_at(position, velocity=(0, 0, 0), attitude=LEVEL):
+    state = blocks(STATE, 1)
+    only_lane(state)[:10] = *position, *velocity, *attitude
+    return state
+
+
+def start_quadtool(*arguments, cwd):
+    """The command line in a process of its own, as a user runs it."""
+    command = [sys.executable, "-m", "quadtool", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, cwd=cwd, text=True, env=os.environ | {"PYTHONUTF8": "1"}, **pipes)
+
+
+def wait_for_line(process, text):
+    assert any(text in line for line in process.stderr), f"the command ended without saying {text!r}"

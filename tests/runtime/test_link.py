@@ -1,0 +1,71 @@
+"""What the link takes in and lets out, against a peer that the test plays."""
+
+import select
+from contextlib import closing
+
+import numpy as np
+import pytest
+from helpers import LEVEL
+
+from quadtool_bridge.errors import FlightError, InputError
+from quadtool_bridge.link.autopilot import Autopilot
+from quadtool_bridge.link.mavlink import Mode, mavlink
+from quadtool_bridge.link.transport import Transport
+
+
+@pytest.fixture
+def link():
+    with (
+        closing(Autopilot.listen("udpin:127.0.0.1:0")) as autopilot,
+        closing(Transport.open(f"udpout:127.0.0.1:{autopilot.port}", 1, 1)) as peer,
+    ):
+        peer.mav.heartbeat_send(2, mavlink.MAV_AUTOPILOT_PX4, 0, Mode.HOLD, 3)
+        poll(autopilot)
+        yield autopilot, peer
+
+
+def poll(autopilot):
+    while select.select([autopilot._transport.socket], [], [], 0.05)[0]:
+        autopilot.poll()
+
+
+def send_odometry(peer, stamp, north, attitude=LEVEL, frame=mavlink.MAV_FRAME_LOCAL_NED):
+    peer.mav.odometry_send(stamp, frame, frame, north, 0, 0, attitude, 0, 0, 0, 0, 0, 0, [0] * 21, [0] * 21)
+
+
+def test_only_the_newest_sound_state_is_kept(link):
+    autopilot, peer = link
+    send_odometry(peer, 10, 1.0)
+    send_odometry(peer, 30, 3.0)
+    send_odometry(peer, 20, 2.0)
+    send_odometry(peer, 40, np.nan)
+    send_odometry(peer, 50, 5.0, attitude=(0, 0, 0, 0))
+    send_odometry(peer, 60, 6.0, frame=mavlink.MAV_FRAME_BODY_FRD)
+    peer.socket.send(b"not MAVLink at all")
+    poll(autopilot)
+    assert (autopilot.state[0], autopilot.state_stamp) == (3.0, 30)
+
+
+def test_another_systems_heartbeat_is_not_the_autopilots(link):
+    autopilot, peer = link
+    peer.mav.srcSystem = 2
+    peer.mav.heartbeat_send(2, mavlink.MAV_AUTOPILOT_PX4, mavlink.MAV_MODE_FLAG_SAFETY_ARMED, Mode.OFFBOARD, 4)
+    poll(autopilot)
+    assert (autopilot.mode, autopilot.armed) == (Mode.HOLD, False)
+
+
+@pytest.mark.parametrize("rates, throttle", [((0, 0, 0), np.nan), ((np.inf, 0, 0), 0.5)])
+def test_a_setpoint_that_is_not_finite_never_leaves(link, rates, throttle):
+    autopilot, peer = link
+    with pytest.raises(FlightError, match="not finite"):
+        autopilot.send_rates(rates, throttle)
+    autopilot.send_rates((1, 2, 3), 0.5)
+    select.select([peer.socket], [], [], 5)
+    sent = [m for m in peer.receive() if m.get_type() == "SET_ATTITUDE_TARGET"]
+    assert [(m.type_mask, m.body_roll_rate, m.body_pitch_rate, m.body_yaw_rate, m.thrust) for m in sent] == [(128, 1, 2, 3, 0.5)]
+
+
+@pytest.mark.parametrize("url", ["/dev/ttyACM0", "udp:14540", "udpin:127.0.0.1:99999", ""])
+def test_a_url_that_is_not_understood_is_refused(url):
+    with pytest.raises(InputError, match="is not a URL"):
+        Autopilot.listen(url)

@@ -1,0 +1,5 @@
+import sys
+
+from quadtool.cli import main
+
+sys.exit(main())

@@ -1,0 +1,48 @@
+from argparse import Namespace
+from typing import Any
+
+from quadtool.console import Result, say
+from quadtool.sitl.session import Sortie, fly_sortie
+from quadtool.workspace import chosen_bundle
+from quadtool_bridge.bundle import Bundle
+from quadtool_sim.world.generators import EVALUATION, generate, open_field
+from quadtool_sim.world.world import load_world
+
+DEFAULT_STEP = 5.0  # m
+
+
+def run(options: Namespace) -> Result:
+    bundle = Bundle.load(chosen_bundle(options.bundle), options.precision)
+    step = options.step
+    if not (step or options.world or "planner" in bundle.graphs):
+        step = DEFAULT_STEP
+        say(f"This bundle has no planner, so it flies a {step:g} m step in the open")
+    if options.world:
+        world = load_world(options.world)
+    else:
+        radius = bundle.manifest.envelope.radius
+        world = open_field(step) if step else generate("forest", EVALUATION, options.seed, radius)
+    if options.trajectories:
+        options.trajectories.mkdir(parents=True, exist_ok=True)
+    learned = options.control == "learned"
+    sortie = Sortie(
+        bundle, world, bool(step), learned, options.px4, options.connect, options.seed, options.trajectories
+    )
+    summary = {"bundle": str(bundle.path)} | fly_sortie(sortie, say)
+    return Result(summary["outcome"] == "success", _report(summary), summary)
+
+
+def _report(s: dict[str, Any]) -> str:
+    autopilot = "PX4" if s["autopilot"] == "px4" else "the stand-in autopilot, which is not PX4"
+    lines = [f"{s['world']} on {autopilot}: {s['outcome']}" + (f" ({s['cause']})" if s["cause"] else "")]
+    if "settling_time" in s:
+        settled = "never stayed" if s["settling_time"] is None else f"after {s['settling_time']:.2f} s, stayed"
+        lines.append(f"  {settled} within 10 cm; ended {100 * s['final_error']:.1f} cm from the target")
+    elif "time" in s:
+        lines.append(f"  {s['length']:.1f} m in {s['time']:.1f} s; least clearance {s['clearance']:.2f} m")
+    lines += [
+        f"  control at {s['control_hz']:.1f} Hz, planner at {s['planner_hz']:.1f} Hz, {s['real_time_factor']:.2f} × real time",
+        f"  {s['missed_deadlines']} missed deadlines; 99 % of ticks took {s['tick_p99_us']} µs or less",
+        "  landed and disarmed" if s["landed"] else "  did not land",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,37 @@
+import time
+from argparse import Namespace
+
+from quadtool.console import Result, gate_report, gate_summary, say
+from quadtool.training.request import Request, run_for
+from quadtool.training.run import exclusively
+from quadtool.training.session import train
+from quadtool.workspace import note_latest
+from quadtool_sim.airframe import load_airframe
+from quadtool_sim.world.lidar import load_sensor
+
+
+def run(options: Namespace) -> Result:
+    began = time.monotonic()
+    airframe = None if options.airframe is None else load_airframe(options.airframe)
+    sensor = None if options.sensor is None else load_sensor(options.sensor)
+    request = Request(options.policy, airframe, sensor, options.seed, options.budget)
+    run = run_for(request, options.out)
+    with exclusively(run.folder):
+        say(
+            f"{'Continuing' if run.record.stages else 'Starting'} {run.folder}: {run.record.airframe.name}, seed {run.record.seed}"
+        )
+        run.set_stages(request.stages | run.record.stages)
+        note_latest(run.folder)
+        try:
+            for role in request.stages:
+                if role in run.unfinished:
+                    train(run, role)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(f"interrupted: the same command resumes {run.folder}") from None
+
+    seconds, passed = round(time.monotonic() - began, 1), all(gate.passed for gate in run.gates.values())
+    lines = [gate_report(role, gate) for role, gate in run.gates.items()]
+    advice = "Next: quadtool export --onnx" if passed else "Check the airframe's figures, or try a larger --budget."
+    lines.append(f"Wrote {run.folder} in {seconds:.0f} s. {advice}")
+    summary = {"run": str(run.folder), "seed": run.record.seed, "seconds": seconds, "passed": passed}
+    return Result(passed, "\n".join(lines), summary | {role: gate_summary(gate) for role, gate in run.gates.items()})

@@ -1,0 +1,47 @@
+"""The tuned settings. They are the same for every airframe."""
+
+from quadtool.learning.sac import SacSettings
+from quadtool_bridge.bundle import Role
+
+FAST: dict[Role, SacSettings] = {
+    "controller": SacSettings(
+        updates=12_000,
+        environments=256,
+        updates_per_step=4,
+        warm_up_steps=40,
+        replay_size=50_000,
+        actor_layers=(64, 64),
+        critic_layers=(48, 48, 48),
+        centred=True,
+        gamma=0.96,
+        horizon=4,
+        huber=0.02,  # small, so that the wild starts do not drown out the last centimetres
+        tau=0.03,
+        critic_rate=1.5e-2,
+        actor_rate=5e-3,
+        temperature=0.02,
+        entropy=-0.5,
+    ),
+    "planner": SacSettings(
+        updates=20_000,
+        environments=128,
+        updates_per_step=4,
+        warm_up_steps=40,
+        replay_size=250_000,
+        actor_layers=(128, 128),
+        critic_layers=(128, 128),
+        centred=False,
+        gamma=0.96,
+        horizon=3,
+        huber=10,
+        tau=0.02,
+        critic_rate=3e-3,
+        actor_rate=1.5e-3,
+        temperature=0.02,
+        entropy=-0.5,
+    ),
+}
+
+
+def settings_for(role: Role, budget: float) -> SacSettings:
+    return FAST[role].model_copy(update={"updates": max(round(FAST[role].updates * budget), 1)})

@@ -1,0 +1,69 @@
+"""Where outputs go by default, and how one command finds the last one's."""
+
+import os
+from importlib.resources import files
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from quadtool.console import say
+from quadtool_bridge.errors import InputError
+from quadtool_bridge.files import read_json, write_json
+from quadtool_bridge.schema import Schema
+
+RUNS, BUNDLES = Path("runs"), Path("bundles")
+LATEST = Path(".quadtool-latest.json")
+
+
+class Latest(Schema):
+    version: Literal[1] = 1
+    run: Path | None = None
+    bundle: Path | None = None  # None until the run is exported
+
+
+def latest() -> Latest:
+    """What was last made from this folder, if it is still there."""
+    noted = read_json(LATEST, Latest) if LATEST.exists() else Latest()
+    run, bundle = (path if path and path.exists() else None for path in (noted.run, noted.bundle))
+    return Latest(run=run, bundle=bundle)
+
+
+def note_latest(run: Path | None, bundle: Path | None = None) -> None:
+    if os.access(LATEST.parent, os.W_OK):
+        write_json(LATEST, Latest(run=run, bundle=bundle))
+
+
+def new_folder(parent: Path, name: str) -> Path:
+    """Make the first of NAME-1, NAME-2... that does not exist."""
+    parent.mkdir(exist_ok=True)
+    for number in count(1):
+        try:
+            (folder := parent / f"{name}-{number}").mkdir()
+            break
+        except FileExistsError:
+            continue
+    return folder
+
+
+def require_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists and will not be overwritten: remove it, or choose another --out")
+
+
+def shipped_bundle(name: str = "x500") -> Path:
+    """A wheel holds `exports` inside the package; a checkout holds it at the top."""
+    package = Path(str(files("quadtool")))
+    return (package if (package / "exports").is_dir() else package.parents[1]) / "exports" / name
+
+
+def chosen_bundle(named: Path | None) -> Path:
+    if named:
+        return named
+    last = latest()
+    if last.bundle:
+        say(f"Taking the last export, {last.bundle}")
+        return last.bundle
+    if last.run:
+        raise InputError(f"the last run, {last.run}, has no bundle: run `quadtool export --onnx`, or name a bundle")
+    say(f"Nothing has been trained here: taking the shipped bundle, {shipped_bundle()}")
+    return shipped_bundle()
