@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from helpers import SHIPPED
 from hypothesis import settings
 
+from helpers import SHIPPED
 from quadtool.cli import main
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)

@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+
 from helpers import write_world
 
 ROOT = Path(__file__).parents[1]

@@ -69,19 +69,10 @@ class Flights:
                 self.reference.plans[:] = plans
             self.fleet.tick(self.law.step(self._controller, estimate, self.reference.step(estimate)))
             positions[tick] = get(self.fleet.truth["position"], count)
-        room = self._room(positions, TICK_TIMES)
+        worlds, times = np.tile(self.world, TICKS_PER_PLAN), (self.times + TICK_TIMES[:, None]).ravel()
+        room = clearances(self._index, worlds, positions.reshape(-1, 3), times, self._radius)
         self.times += TICK_TIMES[-1]
-        return positions, room
-
-    def room_ahead(self, velocities: Array, seconds: Array, lag: float) -> Array:
-        """The true clearance, (time, vehicle), that holding these velocities would leave at some later times."""
-        position, velocity = (get(self.fleet.truth[name], self.fleet.count) for name in ("position", "velocity"))
-        t = seconds[:, None, None]
-        return self._room(position + velocities * t - (velocity - velocities) * (lag * np.expm1(-t / lag)), seconds)
-
-    def _room(self, positions: Array, seconds: Array) -> Array:
-        worlds, times = np.tile(self.world, len(seconds)), (self.times + seconds[:, None]).ravel()
-        return clearances(self._index, worlds, positions.reshape(-1, 3), times, self._radius).reshape(len(seconds), -1)
+        return positions, room.reshape(TICKS_PER_PLAN, count)
 
     def _sense(self, first: int, stop: int, draw: int) -> None:
         for at in range(first, stop, SCANS_AT_ONCE):

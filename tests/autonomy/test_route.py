@@ -2,7 +2,6 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from helpers import world_of
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -10,6 +9,7 @@ from scipy.ndimage import distance_transform_edt
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
+from helpers import world_of
 from quadtool_bridge.autonomy.astar import cheapest_path
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_sim.world.shapes import BOX, make_shapes
@@ -22,7 +22,9 @@ def test_a_star_is_as_cheap_as_dijkstra(seed, blocked):
     costs = np.where(rng.random((7, 6, 4)) < blocked, np.inf, rng.uniform(1, 3, (7, 6, 4))).astype(np.float32)
     voxels = np.argwhere(np.ones(costs.shape))
     offsets = voxels[None] - voxels[:, None]
-    edges = np.linalg.norm(offsets, axis=2) * np.nan_to_num(costs.ravel(), posinf=0) * (np.abs(offsets).max(axis=2) == 1)
+    edges = (
+        np.linalg.norm(offsets, axis=2) * np.nan_to_num(costs.ravel(), posinf=0) * (np.abs(offsets).max(axis=2) == 1)
+    )
     path = cheapest_path(costs, voxels[0].copy(), voxels[-1].copy())
     spent = sum(math.dist(a, b) * costs[tuple(b)] for a, b in pairwise(path)) if len(path) else math.inf
     assert spent == approx(dijkstra(csr_array(edges), indices=0)[-1], rel=2e-4)

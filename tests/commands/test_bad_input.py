@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import pytest
-from helpers import SHIPPED, write_world
 
+from helpers import SHIPPED, write_world
 from quadtool_sim.airframe import PRESETS
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import WORLD_FILE, start_quadtool, wait_for_line, write_world
 from pytest import approx
 
+from helpers import WORLD_FILE, start_quadtool, wait_for_line, write_world
 from quadtool_bridge.link.mavlink import Mode, mavlink
 from quadtool_bridge.link.transport import Transport
 from quadtool_sim.autopilot.px4_process import PX4_PORT, SIH, running_px4

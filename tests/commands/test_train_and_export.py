@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import start_quadtool, wait_for_line
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from helpers import start_quadtool, wait_for_line
 from quadtool import Controller
 from quadtool.evaluation import planner_gate
 from quadtool.export.bundling import probe_inputs
@@ -41,7 +41,12 @@ def contents(folder):
 
 
 def test_the_curves_show_learning(trained):
-    distances = [e.tensor_proto.float_val[0] for e in EventAccumulator(str(trained / "runs/x500-1/curves/controller"), {"tensors": 0}).Reload().Tensors("controller/distance")]
+    distances = [
+        e.tensor_proto.float_val[0]
+        for e in EventAccumulator(str(trained / "runs/x500-1/curves/controller"), {"tensors": 0})
+        .Reload()
+        .Tensors("controller/distance")
+    ]
     assert len(distances) > 50 and distances[-1] < max(distances) / 3
 
 
@@ -64,7 +69,10 @@ def test_train_export_and_sitl_chain_on_a_controller_alone(quadtool, run):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_resumes_to_the_same_policy(quadtool, trained, tmp_path, stop):
-    process, checkpoint = start_quadtool("train", "controller", cwd=tmp_path), tmp_path / "runs/x500-1/controller.checkpoint.npz"
+    process, checkpoint = (
+        start_quadtool("train", "controller", cwd=tmp_path),
+        tmp_path / "runs/x500-1/controller.checkpoint.npz",
+    )
     wait_for_line(process, "10%")
     while stop == signal.SIGKILL and not checkpoint.exists():
         time.sleep(0.05)
@@ -75,7 +83,9 @@ def test_a_stopped_run_resumes_to_the_same_policy(quadtool, trained, tmp_path, s
 
     resumed = quadtool("train", "controller")
     assert "Resuming the controller" in resumed.stderr and not checkpoint.exists()
-    weights = [Run.open(folder / "runs/x500-1").policy("controller").layers[0][0].tolist() for folder in (tmp_path, trained)]
+    weights = [
+        Run.open(folder / "runs/x500-1").policy("controller").layers[0][0].tolist() for folder in (tmp_path, trained)
+    ]
     assert weights[0] == weights[1]
 
 

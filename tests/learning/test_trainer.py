@@ -2,8 +2,8 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from helpers import SHIPPED, airframe
 
+from helpers import SHIPPED, airframe
 from quadtool.learning.actor import FrozenActor
 from quadtool.learning.trainer import Trainer
 from quadtool.training.recipe import FAST

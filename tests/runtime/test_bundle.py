@@ -4,8 +4,8 @@ import json
 
 import onnx
 import pytest
-from helpers import SHIPPED
 
+from helpers import SHIPPED
 from quadtool_bridge.bundle import MANIFEST, PRECISIONS, Bundle, Manifest
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import write_json
@@ -34,7 +34,10 @@ def test_the_shipped_bundle_loads(precision):
 def test_graphs_suit_onnxruntime_1_23_and_int8_is_small(name):
     model = onnx.load(SHIPPED / name)
     assert model.ir_version <= 10 and model.opset_import[0].version <= 22
-    assert "fp32" in name or (SHIPPED / name).stat().st_size < 0.4 * (SHIPPED / name.replace("int8", "fp32")).stat().st_size
+    assert (
+        "fp32" in name
+        or (SHIPPED / name).stat().st_size < 0.4 * (SHIPPED / name.replace("int8", "fp32")).stat().st_size
+    )
 
 
 @pytest.mark.parametrize("name", GRAPHS)

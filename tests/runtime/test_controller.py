@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers import LEVEL, SHIPPED, airframe
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from helpers import LEVEL, SHIPPED, airframe
 from quadtool import Controller
 from quadtool.evaluation.controller_gate import controller_gate, final_error, slowness
 from quadtool_bridge.autonomy.lanes import COMMAND, CONTROL_HZ, blocks, only_lane

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from helpers import LEVEL
 
+from helpers import LEVEL
 from quadtool_bridge.errors import FlightError, InputError
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.mavlink import Mode, mavlink
@@ -62,7 +62,9 @@ def test_a_setpoint_that_is_not_finite_never_leaves(link, rates, throttle):
     autopilot.send_rates((1, 2, 3), 0.5)
     select.select([peer.socket], [], [], 5)
     sent = [m for m in peer.receive() if m.get_type() == "SET_ATTITUDE_TARGET"]
-    assert [(m.type_mask, m.body_roll_rate, m.body_pitch_rate, m.body_yaw_rate, m.thrust) for m in sent] == [(128, 1, 2, 3, 0.5)]
+    assert [(m.type_mask, m.body_roll_rate, m.body_pitch_rate, m.body_yaw_rate, m.thrust) for m in sent] == [
+        (128, 1, 2, 3, 0.5)
+    ]
 
 
 @pytest.mark.parametrize("url", ["/dev/ttyACM0", "udp:14540", "udpin:127.0.0.1:99999", ""])

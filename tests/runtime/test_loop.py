@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import LEVEL, SHIPPED, world_of
 from pytest import approx
 
+from helpers import LEVEL, SHIPPED, world_of
 from quadtool_bridge.autonomy.reference import PLAN_WIDTH
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import FlightError

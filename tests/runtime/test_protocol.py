@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import SHIPPED, airframe
 from pytest import approx
 
+from helpers import SHIPPED, airframe
 from quadtool.sitl.backends import TRUTH, open_backend
 from quadtool.sitl.handshake import shake_hands
 from quadtool_bridge.bundle import Bundle
@@ -42,7 +42,9 @@ def wait(pilot, done, seconds=5, request=lambda: None, meanwhile=lambda: None):
 def answer(pilot, command, request, meanwhile=lambda: None):
     newest = pilot.autopilot.newest
     newest.pop("COMMAND_ACK", None)
-    assert wait(pilot, lambda: "COMMAND_ACK" in newest and newest["COMMAND_ACK"].command == command, 5, request, meanwhile)
+    assert wait(
+        pilot, lambda: "COMMAND_ACK" in newest and newest["COMMAND_ACK"].command == command, 5, request, meanwhile
+    )
     return newest["COMMAND_ACK"].result
 
 
@@ -78,12 +80,25 @@ def test_in_the_air(pilot):
     autopilot, hover = pilot.autopilot, flight.target_at(START, 0.0)
     throttle = airborne(pilot)
     assert throttle == approx(0.77, abs=0.02)
-    assert answer(pilot, mavlink.MAV_CMD_COMPONENT_ARM_DISARM, lambda: autopilot.request_arming(False), lambda: pilot.steer(hover)) != 0
+    assert (
+        answer(
+            pilot,
+            mavlink.MAV_CMD_COMPONENT_ARM_DISARM,
+            lambda: autopilot.request_arming(False),
+            lambda: pilot.steer(hover),
+        )
+        != 0
+    )
 
     # Each body rate has the sign that FRD gives it.
     for axis in range(3):
         rates = np.eye(3)[axis].tolist()
-        assert wait(pilot, lambda k=axis: pilot.values[10 + k] > 0.6, 2, meanwhile=lambda r=rates: autopilot.send_rates(r, throttle))
+        assert wait(
+            pilot,
+            lambda k=axis: pilot.values[10 + k] > 0.6,
+            2,
+            meanwhile=lambda r=rates: autopilot.send_rates(r, throttle),
+        )
         flight.hold(pilot, hover, 1.5)
 
     # Velocity is in NED, whatever the heading.

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from helpers import airframe
 from pytest import approx
 
+from helpers import airframe
 from quadtool_bridge.autonomy.lanes import only_lane
 from quadtool_bridge.autonomy.vectors import GRAVITY
 from quadtool_sim.vehicle.conditions import Conditions

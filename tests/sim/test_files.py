@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from helpers import WORLD_FILE, write_world
 
+from helpers import WORLD_FILE, write_world
 from quadtool_bridge import files
 from quadtool_bridge.errors import InputError
 from quadtool_sim.airframe import PRESETS, load_airframe, preset_names

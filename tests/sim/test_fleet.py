@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import airframe
 from pytest import approx
 
+from helpers import airframe
 from quadtool_bridge.autonomy.lanes import COMMAND, CONTROL_HZ, blocks, columns, get
 from quadtool_bridge.autonomy.vectors import GRAVITY
 from quadtool_sim import cores
@@ -40,7 +40,9 @@ def rise_time(rates, share):
 
 
 # Measured on PX4 v1.16.0 with SIH, from the moment of sending a 1 rad/s step: 63 % and 90 % times, and the peak.
-@pytest.mark.parametrize("axis, to_63, to_90, peak", [(0, 0.092, 0.136, 1.09), (1, 0.092, 0.136, 1.09), (2, 0.432, 0.88, None)])
+@pytest.mark.parametrize(
+    "axis, to_63, to_90, peak", [(0, 0.092, 0.136, 1.09), (1, 0.092, 0.136, 1.09), (2, 0.432, 0.88, None)]
+)
 def test_rate_steps_rise_as_on_real_px4(axis, to_63, to_90, peak):
     rates = rate_response(aloft(airframe("px4-sih")), axis, 1.5)
     assert [rise_time(rates, 0.63), rise_time(rates, 0.9)] == approx([to_63, to_90], rel=0.15)
@@ -90,7 +92,9 @@ def test_gusts_have_the_strength_asked_for():
 def test_randomised_vehicles_span_their_ranges_and_can_all_fly():
     frame = airframe()
     drawn = randomised(np.random.default_rng(0), 5000, frame)
-    assert [drawn.mass.min(), drawn.mass.max(), drawn.delay.min(), drawn.delay.max()] == approx([0.75, 1.25, 0.005, 0.04], rel=0.01)
+    assert [drawn.mass.min(), drawn.mass.max(), drawn.delay.min(), drawn.delay.max()] == approx(
+        [0.75, 1.25, 0.005, 0.04], rel=0.01
+    )
     heavy = airframe(mass=2.6)
     assert (heavy.thrust_to_weight / randomised(np.random.default_rng(0), 5000, heavy).mass).min() > 1.22
 

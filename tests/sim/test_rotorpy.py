@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import airframe
 from rotorpy.vehicles.multirotor import Multirotor
 
+from helpers import airframe
 from quadtool_bridge.autonomy.lanes import only_lane
 from quadtool_sim.vehicle.conditions import Conditions
 from quadtool_sim.vehicle.fleet import DT, Fleet

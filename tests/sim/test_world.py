@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from helpers import state_at, world_of
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from helpers import state_at, world_of
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_sim.vehicle.conditions import attitudes
@@ -25,7 +25,9 @@ EXACT = Sensor(noise=0)
 
 def room(world, points, time=0.0):
     points = np.array(points, np.float32, ndmin=2)
-    return clearances(build_index([world]), np.zeros(len(points), np.int64), points, np.full(len(points), time, np.float32), F(0))
+    return clearances(
+        build_index([world]), np.zeros(len(points), np.int64), points, np.full(len(points), time, np.float32), F(0)
+    )
 
 
 def scan(world, state, sensor=EXACT):
@@ -47,7 +49,11 @@ def test_a_mover_shuttles(time, east):
 @given(st.sampled_from(list(KINDS)), st.integers(0, 1000))
 def test_the_index_finds_what_a_search_of_every_shape_finds(kind, seed):
     world = generate(kind, EVALUATION, seed, 0.38)
-    points = np.random.default_rng(seed).uniform(world.low - [3, 3, 0], world.high + np.array([3, 3, 0]), (50, 3)).astype(np.float32)
+    points = (
+        np.random.default_rng(seed)
+        .uniform(world.low - [3, 3, 0], world.high + np.array([3, 3, 0]), (50, 3))
+        .astype(np.float32)
+    )
     assert room(world, points) == approx([min(distances(world.shapes, p).min(), -p[2], 1.5) for p in points], abs=1e-5)
 
 
@@ -79,14 +85,25 @@ def test_the_papers_sensor_has_its_view_and_noise():
 
 
 def test_worlds_repeat_by_seed_and_no_two_families_share_one():
-    starts = [tuple(w.start) for family in (TRAINING, GATE, EVALUATION) for seed in (0, 1) for w in suite(family, 8, 0.38, seed)]
+    starts = [
+        tuple(w.start)
+        for family in (TRAINING, GATE, EVALUATION)
+        for seed in (0, 1)
+        for w in suite(family, 8, 0.38, seed)
+    ]
     assert len(set(starts)) == len(starts)
     assert [tuple(world.start) for world in suite(TRAINING, 8, 0.38)] == starts[:8]
 
 
 @pytest.mark.parametrize(
     "speed, east, touch, outcome",
-    [(2, 10, None, "success"), (2, 10, 50, "collision"), (2, 10, 350, "success"), (0.7, 10, None, "did not arrive"), (2, 21, None, "out of bounds")],
+    [
+        (2, 10, None, "success"),
+        (2, 10, 50, "collision"),
+        (2, 10, 350, "success"),
+        (0.7, 10, None, "did not arrive"),
+        (2, 21, None, "out of bounds"),
+    ],
 )
 def test_the_first_event_decides_a_flight(speed, east, touch, outcome):
     times = np.arange(400) / 10

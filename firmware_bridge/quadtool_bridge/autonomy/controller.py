@@ -26,6 +26,7 @@ from quadtool_bridge.autonomy.lanes import (
     load4,
     put,
     store,
+    write,
 )
 from quadtool_bridge.autonomy.vectors import (
     GRAVITY,
@@ -134,11 +135,6 @@ def _target_jerk(memory: Block, i: int, acceleration: Vec) -> Vec:
     after = mix(before, acceleration, F(0.4))
     store(memory.target_acceleration, i, after)
     return scale(sub(after, before), ONE / TICK)
-
-
-@inline
-def write(row: Array, at: int, a: Vec) -> None:
-    row[at], row[at + 1], row[at + 2] = a
 
 
 @kernel

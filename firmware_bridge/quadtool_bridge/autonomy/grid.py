@@ -1,7 +1,7 @@
 """The LiDAR grid: the closest point in each direction, level with the horizon and turning with the heading.
 
-The circle has 72 × 8 cells; those ahead, in pairs, are the paper's 12 × 8. The points are kept in world coordinates and binned
-afresh at each step, so the cells outside the sensor's view remember what has just left it.
+The circle has 72 × 8 cells; those ahead, in pairs, are the paper's 12 × 8. The points are kept in world coordinates
+and binned afresh at each step, so the cells outside the sensor's view remember what has just left it.
 """
 
 import math
@@ -50,7 +50,7 @@ def _angle(y: Real, x: Real) -> Real:
 
 
 @inline
-def _cell(point: Vec) -> int:
+def _cell(point: Vec) -> np.int32:
     """The cell of a point in the level frame. The top and bottom rings also take all beyond them."""
     x, y, z = point
     sector = clip(_angle(y, x) * F(SECTORS / (2 * math.pi)) + F(SECTORS / 2), ZERO, F(SECTORS - 1))

@@ -71,6 +71,21 @@ def put(field: Array, rows: ArrayLike, vehicles: Array | None = None) -> None:
 
 
 @inline
+def vector(values: Array) -> Vec:
+    return values[0], values[1], values[2]
+
+
+@inline
+def row(rows: Array, k: int) -> Vec:
+    return rows[k, 0], rows[k, 1], rows[k, 2]
+
+
+@inline
+def write(values: Array, at: int, a: Vec) -> None:
+    values[at], values[at + 1], values[at + 2] = a
+
+
+@inline
 def load(field: Array, lane: int) -> Vec:
     return field[0, lane], field[1, lane], field[2, lane]
 

@@ -4,10 +4,10 @@ Everything is in the level frame: forward along the heading, right, and down.
 """
 
 import math
+from itertools import accumulate
 
 import numpy as np
 
-from quadtool_bridge.autonomy.controller import write
 from quadtool_bridge.autonomy.grid import (
     AGE,
     AHEAD,
@@ -16,25 +16,24 @@ from quadtool_bridge.autonomy.grid import (
     MEMORY_STEPS,
     RINGS,
     add_scan,
-    column,
     recall,
     remember,
 )
-from quadtool_bridge.autonomy.lanes import LANES, Array, load, load4
+from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, row, vector, write
 from quadtool_bridge.autonomy.reference import HEADING, HOLDS, PLAN_WIDTH, Envelope, stopping_speed
-from quadtool_bridge.autonomy.route import LOOK_AHEAD, MAX_CORNERS, Route, look_ahead, row
+from quadtool_bridge.autonomy.room import nearness, pressures, room_among, room_in_bounds
+from quadtool_bridge.autonomy.route import LOOK_AHEAD, MAX_CORNERS, Route, look_ahead
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
     HALF,
     ONE,
-    TINY,
     ZERO,
     F,
+    Quat,
     Real,
     Vec,
     add_scaled,
     clip_norm,
-    dot,
     heading_of,
     least,
     level,
@@ -44,6 +43,7 @@ from quadtool_bridge.autonomy.vectors import (
     sub,
     to_body,
     to_world,
+    unit,
 )
 from quadtool_bridge.jit import inline, kernel
 
@@ -62,27 +62,27 @@ PROBES = np.array(
     + _directions([0], -90),
     np.float32,
 )
-
-STATIONS = np.array([0.0, 0.25, 0.5, 0.8, 1.15], np.float32)  # s
+PROBE_MARGIN = 0.2  # m around the vehicle's radius
+STATIONS = np.array([0.0, 0.25, 0.5, 0.8, 1.15], np.float32)  # s ahead on the present course
 
 # Name, width, unit and frame, in the order that the network takes them.
 FEATURES = (
-    ("look_ahead_point", 3, "4 m", "level"),
-    ("goal_nearness", 1, "nearness", "none"),
+    ("look_ahead_point", 3, f"{LOOK_AHEAD:g} m", "level"),
+    ("goal", 1, "nearness", "none"),
     ("velocity", 3, "top speed", "level"),
-    ("tilt", 2, "thrust direction", "level"),
+    ("tilt", 2, "unit vector", "level"),
     ("last_action", 3, "action", "level"),
-    ("course_probes", 2, "nearness along the velocity and toward the look-ahead point", "none"),
-    ("opening", 4, "x", "level"),
-    ("stations", 5 * len(STATIONS), "x", "level"),
-    ("probes", len(PROBES), "nearness of the first contact along fixed directions", "level"),
+    ("course_probes", 2, "nearness along the velocity, and toward the look-ahead point", "none"),
+    ("opening", 4, "unit vector less forward, and nearness along it", "level"),
+    ("stations", 5 * len(STATIONS), "pressure vector, from the left, and from the right", "level"),
+    ("probes", len(PROBES), "nearness along fixed directions", "level"),
     ("grid", 12 * RINGS, "nearness; 12 sectors from the left, each 8 rings from the top", "level"),
 )
-FEATURE_SCALE = np.repeat(np.array([1, 1, 2, 2, 1, 2, 3, 2, 2, 0.5], np.float32), [f[1] for f in FEATURES])
-FEATURE_COUNT = len(FEATURE_SCALE)
-STATIONS_AT = 18
-PROBES_AT = STATIONS_AT + 5 * len(STATIONS)
-GRID_AT = PROBES_AT + len(PROBES)
+_WIDTHS = [width for _, width, _, _ in FEATURES]
+FEATURE_SCALE = np.repeat(np.array([1, 1, 2, 2, 1, 2, 3, 2, 2, 0.5], np.float32), _WIDTHS)
+GOAL_AT, VELOCITY_AT, TILT_AT, ACTION_AT, COURSE_AT, OPENING_AT, STATIONS_AT, PROBES_AT, GRID_AT, FEATURE_COUNT = (
+    accumulate(_WIDTHS)
+)
 FIRST_CELL_AHEAD = AHEAD.start * RINGS
 
 ACTIONS = (
@@ -92,8 +92,7 @@ ACTIONS = (
 )
 ACTION_COUNT = 3
 
-SIGHT = F(10.0)  # m at which nearness reaches 0
-PROBE_MARGIN = 0.2  # m around the vehicle's radius
+ROOM_WANTED = F(5.0)  # m; an opening with this much room is as good as any
 ARRIVAL = F(0.45)  # m from the goal, by the estimate, at which planning ends and the target settles on it
 
 PROGRESS = np.dtype(
@@ -105,7 +104,8 @@ PROGRESS = np.dtype(
         ("remembered", np.float32, (4, CELLS)),
         ("last_action", np.float32, 3),
         ("attitude", np.float32, 4),  # at the last observation
-        ("ahead", np.float32, 3),  # m, NED, from the vehicle to the look-ahead point
+        ("opening", np.float32, 3),  # unit vector, NED
+        ("room", np.float32),  # m along the velocity
         ("remaining", np.float32),  # m to the goal
         ("arrived", np.int32),
     ]
@@ -113,54 +113,41 @@ PROGRESS = np.dtype(
 
 
 @inline
-def nearness(distance: Real) -> Real:
-    """1 at contact and 0 from `SIGHT` on, falling fastest where it matters most."""
-    return most(ONE - distance / SIGHT, ZERO) / (ONE + F(0.3) * most(distance, ZERO))
+def _probe(
+    progress: Block, position: Vec, ahead: Vec, velocity: Vec, points: Array, squares: Array, radius: Real, out: Array
+) -> None:
+    """Measure the room in each direction, and pick the opening: the best trade of room, detour and swerve."""
+    heading, wanted = level(_attitude(progress)), least(norm(ahead), ROOM_WANTED)
+    opening, opening_room, lowest = unit(ahead), ZERO, EMPTY
+    for k in range(-2, len(PROBES)):
+        direction = unit(velocity) if k == -2 else unit(ahead) if k == -1 else row(PROBES, k)
+        to_bounds = room_in_bounds(to_world(heading, direction), position, progress.bounds, radius)
+        room = least(room_among(direction, points, squares, radius), to_bounds)
+        out[PROBES_AT + k if k >= 0 else COURSE_AT + 2 + k] = nearness(room)
+        if k == -2:
+            progress.room = room
+        detour, swerve = norm(sub(direction, unit(ahead))), norm(sub(scale(direction, norm(velocity)), velocity))
+        cost = most(wanted - room, ZERO) + HALF * wanted * detour + F(0.4) * swerve
+        if cost < lowest:
+            opening, opening_room, lowest = direction, room, cost
+    write(out, OPENING_AT, sub(opening, (ONE, ZERO, ZERO)))
+    out[OPENING_AT + 3] = nearness(opening_room)
+    write(progress.opening, 0, to_world(heading, opening))
 
 
 @inline
-def _room_in_bounds(direction: Vec, position: Vec, bounds: Array, radius: Real) -> Real:
-    room = SIGHT
-    for axis in range(3):
-        gap = bounds[1, axis] - position[axis] if direction[axis] > ZERO else position[axis] - bounds[0, axis]
-        room = least(room, most(gap - radius, F(0.01)) / (abs(direction[axis]) + TINY))
-    return room
+def _feel(ahead: Vec, velocity: Vec, points: Array, squares: Array, radius: Real, out: Array) -> None:
+    """Measure the pressure at each station. A vehicle at rest takes its course from the route."""
+    course = add_scaled(velocity, unit(ahead), most(ONE - HALF * norm(velocity), ZERO))
+    for k in range(len(STATIONS)):
+        at = STATIONS_AT + 5 * k
+        toward, out[at + 3], out[at + 4] = pressures(scale(course, STATIONS[k]), course, points, squares, radius)
+        write(out, at, toward)
 
 
 @inline
-def _room_among(direction: Vec, points: Array, squares: Array, radius: Real) -> Real:
-    """How far a sphere can go before it touches a point."""
-    # Positive floats order like their bits, and a minimum of integers vectorises.
-    room = F(SIGHT).view(np.int32)
-    for k in range(CELLS):
-        along = dot(direction, column(points, k))
-        inside = radius * radius - (squares[k] - along * along)
-        touch = most(along - math.sqrt(most(inside, ZERO)), ZERO) if (inside > ZERO) & (along > ZERO) else SIGHT
-        room = min(room, F(touch).view(np.int32))
-    return np.int32(room).view(np.float32)
-
-
-@inline
-def _unit(a: Vec) -> Vec:
-    return scale(a, ONE / (norm(a) + TINY))
-
-
-@inline
-def _pressure(station: Vec, course: Vec, points: Array, squares: Array, radius: Real) -> tuple[Vec, Real, Real]:
-    x = y = z = total = ZERO
-    left = right = F(SIGHT * SIGHT).view(np.int32)
-    for k in range(CELLS):
-        offset = sub(column(points, k), station)
-        square = dot(offset, offset) + F(0.02) if squares[k] < EMPTY else F(SIGHT * SIGHT)
-        weight = ONE / (square * square)
-        weight = weight * weight if squares[k] < EMPTY else ZERO
-        x, y, z, total = x + weight * offset[0], y + weight * offset[1], z + weight * offset[2], total + weight
-        on_right = course[0] * offset[1] > course[1] * offset[0]
-        left = min(left, F(SIGHT * SIGHT if on_right else square).view(np.int32))
-        right = min(right, F(square if on_right else SIGHT * SIGHT).view(np.int32))
-    l = most(ONE - (math.sqrt(np.int32(left).view(np.float32)) - radius) / F(1.5), ZERO)
-    r = most(ONE - (math.sqrt(np.int32(right).view(np.float32)) - radius) / F(1.5), ZERO)
-    return scale(_unit(scale((x, y, z), ONE / (total + TINY))), most(l, r) ** 2), l * l, r * r
+def _attitude(progress: Block) -> Quat:
+    return progress.attitude[0], progress.attitude[1], progress.attitude[2], progress.attitude[3]
 
 
 @kernel
@@ -191,32 +178,14 @@ def _observe(
         )
         progress.arrived |= progress.remaining < ARRIVAL
         progress.attitude[0], progress.attitude[1], progress.attitude[2], progress.attitude[3] = attitude
-        write(progress.ahead, 0, sub(point, position))
         ahead, velocity = to_body(heading, sub(point, position)), to_body(heading, load(state.velocity, i))
         write(out, 0, clip_norm(scale(ahead, ONE / LOOK_AHEAD), ONE))
-        out[3] = nearness(progress.remaining)
-        write(out, 4, scale(velocity, ONE / speed))
-        out[7], out[8], _ = to_body(heading, to_world(attitude, (ZERO, ZERO, -ONE)))
-        write(out, 9, (progress.last_action[0], progress.last_action[1], progress.last_action[2]))
-        course = add_scaled(velocity, _unit(ahead), most(ONE - HALF * norm(velocity), ZERO))
-        for k in range(len(STATIONS)):
-            push, left, right = _pressure(scale(course, STATIONS[k]), course, points, squares, radius)
-            write(out, STATIONS_AT + 5 * k, push)
-            out[STATIONS_AT + 5 * k + 3], out[STATIONS_AT + 5 * k + 4] = left, right
-        opening, opening_room, lowest, wanted = _unit(ahead), ZERO, EMPTY, least(norm(ahead), F(5.0))
-        for k in range(-2, len(PROBES)):
-            direction = _unit(velocity) if k == -2 else _unit(ahead) if k == -1 else row(PROBES, k)
-            to_bounds = _room_in_bounds(to_world(heading, direction), position, progress.bounds, radius)
-            room = least(_room_among(direction, points, squares, radius), to_bounds)
-            out[PROBES_AT + k if k >= 0 else 14 + k] = nearness(room)
-            cost = most(wanted - room, ZERO) + F(0.5) * wanted * norm(sub(direction, _unit(ahead)))
-            cost += F(0.4) * norm(sub(scale(direction, norm(velocity)), velocity))
-            if cost < lowest:
-                opening, opening_room, lowest = direction, room, cost
-        write(out, 14, opening)
-        out[14] -= ONE
-        out[17] = nearness(opening_room)
-        write(progress.ahead, 0, to_world(heading, opening))
+        out[GOAL_AT] = nearness(progress.remaining)
+        write(out, VELOCITY_AT, scale(velocity, ONE / speed))
+        out[TILT_AT], out[TILT_AT + 1], _ = to_body(heading, to_world(attitude, (ZERO, ZERO, -ONE)))
+        write(out, ACTION_AT, vector(progress.last_action))
+        _probe(progress, position, ahead, velocity, points, squares, radius, out)
+        _feel(ahead, velocity, points, squares, radius, out)
         for k in range(FEATURE_COUNT - GRID_AT):
             cell = FIRST_CELL_AHEAD + k // RINGS * RINGS + k
             out[GRID_AT + k] = nearness(math.sqrt(least(squares[cell], squares[cell + RINGS])))
@@ -228,13 +197,13 @@ def _plan(progresses: Array, actions: Array, speed: Real, acceleration: Real, pl
         progress, plan = progresses[n], plans[n]
         forward, right, down = row(actions, n)
         write(progress.last_action, 0, (forward, right, down))
-        attitude = progress.attitude[0], progress.attitude[1], progress.attitude[2], progress.attitude[3]
+        attitude = _attitude(progress)
         wanted = scale((F(0.4) + F(0.65) * forward, F(0.7) * right, F(0.35) * down), speed)
         limit = least(speed, F(0.4) + stopping_speed(progress.remaining, acceleration))
         velocity = to_world(level(attitude), scale(clip_norm(wanted, speed), limit / speed))
         write(plan, 0, velocity)
-        # The sensor looks between where the route leads and where the vehicle is going.
-        look = add_scaled(_unit((progress.ahead[0], progress.ahead[1], progress.ahead[2])), velocity, F(0.7) / speed)
+        # The sensor looks between the opening and where the vehicle is going.
+        look = add_scaled(vector(progress.opening), velocity, F(0.7) / speed)
         turns = progress.remaining > ONE and look[0] ** 2 + look[1] ** 2 > F(0.05)
         plan[HEADING] = math.atan2(look[1], look[0]) if turns else heading_of(attitude)
         plan[HOLDS] = progress.arrived

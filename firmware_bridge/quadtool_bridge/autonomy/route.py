@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quadtool_bridge.autonomy.astar import cheapest_path
-from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.lanes import Array, row
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.vectors import ONE, TINY, ZERO, Real, Vec, add_scaled, clip, dot, norm, sub
 from quadtool_bridge.errors import InputError
@@ -61,11 +61,6 @@ def _pulled_taut(points: Array, costs: Array, known: OccupancyMap) -> Array:
         if line.max() > 1.1 * stretch.max() or line.mean() > 1.1 * stretch.mean():
             corners.append(end - 1)
     return points[[*corners, -1]]
-
-
-@inline
-def row(rows: Array, k: int) -> Vec:
-    return rows[k, 0], rows[k, 1], rows[k, 2]
 
 
 @inline

@@ -62,6 +62,11 @@ def norm(a: Vec) -> Real:
 
 
 @inline
+def unit(a: Vec) -> Vec:
+    return scale(a, ONE / (norm(a) + TINY))
+
+
+@inline
 def least(a: Real, b: Real) -> Real:
     return a if a < b else b
 

@@ -9,9 +9,8 @@ from quadtool_bridge.autonomy.controller import (
     FEATURE_COUNT,
     FEATURE_SCALE,
     ControlLaw,
-    write,
 )
-from quadtool_bridge.autonomy.lanes import LANES, TARGET, Array, Block, blocks, columns, get, load, load4, put
+from quadtool_bridge.autonomy.lanes import LANES, TARGET, Array, Block, blocks, columns, get, load, load4, put, write
 from quadtool_bridge.autonomy.vectors import (
     ONE,
     ZERO,

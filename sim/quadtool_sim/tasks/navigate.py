@@ -1,7 +1,5 @@
 """The planner's task: follow a route to its goal, touching nothing, over a frozen controller."""
 
-import os
-
 import numpy as np
 
 from quadtool_bridge.autonomy.controller import Policy
@@ -13,18 +11,19 @@ from quadtool_sim.flights import Flights
 from quadtool_sim.vehicle.conditions import randomised
 from quadtool_sim.world.generators import TRAINING, suite
 
-P = eval(os.environ.get("P", "{}"))
-MARGIN = P.get("margin", 0.05)  # m; training counts a miss this near as a collision
-COMFORT = P.get("comfort", 0.6)  # m of clearance below which closeness costs
+MARGIN = 0.12  # m; training counts a miss this near as a collision
+COMFORT = 0.6  # m of clearance below which closeness costs
+REACTION, BRAKING = 0.35, 6.0  # s and m/s², from which the room needed to stop is judged
+
 PROGRESS_REWARD = 0.1  # for a step at top speed
-ARRIVAL_REWARD = P.get("arrive", 2.5)  # about what flying on for ever would earn
-COLLISION_COST = P.get("crash", 3.0)
-CLOSENESS_COST = P.get("close", 0.2)
-JITTER_COST = P.get("jitter", 0.02)
+GUIDED_SHARE = 0.6  # of progress is measured along the opening: by the route alone, a trunk dead ahead is a saddle
+ARRIVAL_REWARD = 2.5  # about what flying on for ever would earn
+COLLISION_COST = 2.0
+CLOSENESS_COST, RISK_COST, JITTER_COST, CLIMB_COST = 0.1, 0.15, 0.02, 0.03
 
 
 class Navigate:
-    feature_scale = FEATURE_SCALE * np.where(np.arange(FEATURE_COUNT) >= FEATURE_COUNT - 96, P.get("grid", 1), 1).astype(np.float32)
+    feature_scale = FEATURE_SCALE
     action_count = ACTION_COUNT
 
     def __init__(
@@ -32,9 +31,9 @@ class Navigate:
     ) -> None:
         pool = suite(TRAINING, worlds, airframe.radius, seed)
         self._airframe, self._time_limits = airframe, np.array([world.time_limit for world in pool])
-        self._stride = airframe.envelope.speed * TICKS_PER_PLAN / CONTROL_HZ
+        self._speed = airframe.envelope.speed
         self.flights = Flights(airframe, sensor, controller, pool, count, seed)
-        self.observations = np.zeros((count, FEATURE_COUNT + 2), np.float32)  # and the true closeness, for the critics
+        self.observations = np.zeros((count, FEATURE_COUNT + 2), np.float32)  # with risk and closeness, for the critics
         self.ended = np.ones(count, bool)
         self.figures: dict[str, float] = {}
         self._restart_and_sense(np.random.default_rng(seed))
@@ -46,28 +45,24 @@ class Navigate:
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         flights, progress = self.flights, self.flights.planner.progress
         before, jitter = progress["remaining"].copy(), np.square(actions - progress["last_action"]).sum(axis=1)
-        opening = progress["ahead"].copy()
-        room = np.where(self.ended, np.inf, flights.fly(actions)[1].min(axis=0))
-        ahead = flights.room_ahead(flights.planner.plans[:, :3], np.linspace(0.15, P.get("T", 1.0), 8, dtype=np.float32), P.get("lag", 0.35))
-        ahead = np.maximum(1 - np.minimum.accumulate(ahead) / P.get("am", 0.4), 0).mean(axis=0)
-        flying = ~self.ended
+        opening, flying = progress["opening"].copy(), ~self.ended
+        room = np.where(flying, flights.fly(actions)[1].min(axis=0), np.inf)
         self._restart_and_sense(rng)
 
-        closeness = np.maximum(1 - room / COMFORT, 0) ** P.get("pow", 2)
-        self.observations[:, -1] = 2 * closeness
+        velocity = get(flights.fleet.truth["velocity"], len(actions))
+        along_route = (before - progress["remaining"]) * CONTROL_HZ / TICKS_PER_PLAN
+        pace = (1 - GUIDED_SHARE) * along_route + GUIDED_SHARE * (velocity * opening).sum(axis=1)
+        risk = _risk(np.linalg.norm(velocity, axis=1), progress["room"])
+        closeness = np.maximum(1 - room / COMFORT, 0) ** 2
+        self.observations[:, FEATURE_COUNT:] = 2 * np.column_stack([risk, closeness])
+
         collided, arrived = room < MARGIN, progress["arrived"] != 0
-        pace = np.clip((before - progress["remaining"]) / self._stride, -1.5, 1.5)
-        pace += P.get("guide", 0) * ((get(flights.fleet.truth["velocity"], len(pace)) * opening).sum(1) / 4 - pace)
-        rewards = PROGRESS_REWARD * (pace - P.get("concave", 0) * np.maximum(pace, 0) ** 2)
-        speed = np.linalg.norm(self.observations[:, 4:7], axis=1) * 4
-        near = self.observations[:, 12]
-        free = (1 - near) / (0.1 + 0.3 * near)
-        risk = np.maximum(1 - free / (P.get("react", 0.35) * speed + speed**2 / 12 + 0.1), 0) * np.minimum(speed / 2, 1)
-        self.observations[:, -2] = 2 * risk
-        rewards -= P.get("risk", 0) * risk + P.get("vert", 0) * actions[:, 2] ** 2
+        rewards = PROGRESS_REWARD * np.clip(pace / self._speed, -1.5, 1.5)
         rewards += np.where(collided, -COLLISION_COST, ARRIVAL_REWARD * arrived)
-        rewards -= CLOSENESS_COST * closeness + JITTER_COST * jitter
-        rewards -= P.get("ahead", 0) * ahead
+        rewards -= (
+            CLOSENESS_COST * closeness + RISK_COST * risk + JITTER_COST * jitter + CLIMB_COST * actions[:, 2] ** 2
+        )
+        self.figures = {"collisions": collided.mean(), "arrivals": arrived.mean(), "pace": (pace * flying).mean()}
         truncated = flights.times > self._time_limits[flights.world]
         self.ended[:] = collided | arrived | truncated
         return rewards * flying, collided | arrived, truncated
@@ -78,3 +73,8 @@ class Navigate:
             self.flights.start(np.flatnonzero(self.ended), worlds, randomised(rng, count, self._airframe), headings)
         self.observations[:, :FEATURE_COUNT] = self.flights.sense(rng)
         self.ended[:] = False
+
+
+def _risk(speed: Array, room: Array) -> Array:
+    """The share of the room needed to stop that is missing. It fades out below 2 m/s, so that a gap can be entered."""
+    return np.maximum(1 - room / (REACTION * speed + speed**2 / (2 * BRAKING) + 0.1), 0) * np.minimum(speed / 2, 1)

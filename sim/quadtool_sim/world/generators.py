@@ -13,9 +13,6 @@ from quadtool_sim.world.world import World, distances
 TRAINING, GATE, EVALUATION = range(3)
 
 
-family_hack = [0]
-
-
 def _places(rng: Generator, size: Array, per_square_metre: float, altitude: float | Array = 0.0) -> Array:
     count = round(per_square_metre * size[0] * size[1])
     return np.column_stack([rng.uniform(0, size[:2], (count, 2)), np.broadcast_to(np.negative(altitude), count)])
@@ -44,7 +41,7 @@ def _balls(rng: Generator, size: Array, per_square_metre: float, top_speed: floa
 
 def _forest(rng: Generator) -> tuple[Array, list[Array]]:
     size = rng.uniform([35, 18, 4], [55, 30, 8])
-    return size, [_poles(rng, size, rng.uniform(0.06, 0.14 if family_hack[0] else eval(__import__("os").environ.get("P","{}")).get("dense",.14)), rng.uniform(0.6, 1.2))]
+    return size, [_poles(rng, size, rng.uniform(0.06, 0.14), rng.uniform(0.6, 1.2))]
 
 
 def _yard(rng: Generator) -> tuple[Array, list[Array]]:
@@ -74,7 +71,6 @@ KINDS: dict[str, Callable[[Generator], tuple[Array, list[Array]]]] = {
 def generate(kind: str, family: int, seed: int, radius: float) -> World:
     """A world with room for a vehicle of this radius: above 0.4 m, everything grows with it."""
     rng = np.random.default_rng([list(KINDS).index(kind), family, seed])
-    family_hack[0] = family
     size, groups = KINDS[kind](rng)
     start, goal = (
         np.array([x, *rng.uniform([0.2 * size[1], 1.5 - size[2]], [0.8 * size[1], -1.5])]) for x in (3, size[0] - 3)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import Array, Block
+from quadtool_bridge.autonomy.lanes import Array, Block, vector
 from quadtool_bridge.autonomy.vectors import F, Real, Vec, least
 from quadtool_bridge.jit import inline, kernel
-from quadtool_sim.world.shapes import distance_to, extents, vector
+from quadtool_sim.world.shapes import distance_to, extents
 from quadtool_sim.world.world import World
 
 SMALLEST_SQUARE = 3.0  # m

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4
+from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, vector
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
     HALF,
@@ -31,7 +31,7 @@ from quadtool_bridge.files import read_toml
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.noise import gaussian, scrambled
 from quadtool_sim.world.index import Index, nearby
-from quadtool_sim.world.shapes import BOX, CYLINDER, MISS, SPHERE, centre_at, distance_to, in_own_axes, ray_to, vector
+from quadtool_sim.world.shapes import BOX, CYLINDER, MISS, SPHERE, centre_at, distance_to, in_own_axes, ray_to
 
 FAN_SPACING = 1.0  # degrees; a pole of 10 cm radius spans 1.15° at 10 m
 FAN_RAYS = 32

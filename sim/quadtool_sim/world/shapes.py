@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from quadtool_bridge.autonomy.lanes import Array, Block
+from quadtool_bridge.autonomy.lanes import Array, Block, vector
 from quadtool_bridge.autonomy.vectors import ONE, TINY, TWO, ZERO, Real, Vec, add_scaled, dot, least, most, norm, sub
 from quadtool_bridge.jit import inline
 
@@ -46,14 +46,8 @@ def extents(shapes: Array) -> tuple[Array, Array]:
     """The corners of the upright box around all the places that each shape ever takes."""
     cos, sin, (x, y, z) = abs(shapes["cos"]), abs(shapes["sin"]), shapes["half"].T
     half = np.column_stack([cos * x + sin * y, sin * x + cos * y, z])
-    return shapes["centre"] + np.minimum(shapes["leg"], 0) - half, shapes["centre"] + np.maximum(
-        shapes["leg"], 0
-    ) + half
-
-
-@inline
-def vector(field: Array) -> Vec:
-    return field[0], field[1], field[2]
+    centre, leg = shapes["centre"], shapes["leg"]
+    return centre + np.minimum(leg, 0) - half, centre + np.maximum(leg, 0) + half
 
 
 @inline

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.lanes import Array, vector
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.route import Route, find_route
 from quadtool_bridge.autonomy.vectors import ZERO, F
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.jit import kernel
 from quadtool_sim.world.format import Box, Cylinder, Sphere, read_world_file
-from quadtool_sim.world.shapes import BOX, CYLINDER, SHAPE, SPHERE, distance_to, extents, make_shapes, vector
+from quadtool_sim.world.shapes import BOX, CYLINDER, SHAPE, SPHERE, distance_to, extents, make_shapes
 
 
 @kernel
