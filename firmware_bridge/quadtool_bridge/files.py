@@ -2,13 +2,16 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 import tomli
 from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
 
 from quadtool_bridge.errors import InputError
 
@@ -18,7 +21,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_json(path: Path, model: type[Model]) -> Model:
-    return validate(_parse(path, json.loads), model, str(path))
+    return validate(_parse(path, partial(json.loads, object_pairs_hook=_without_repeats)), model, str(path))
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:
@@ -27,7 +30,8 @@ def read_toml(path: Path, model: type[Model]) -> Model:
 
 def validate(data: Any, model: type[Model], source: str) -> Model:
     try:
-        return model.model_validate(data)
+        # Strict, so that neither `true` nor "2" passes for a number; as JSON, so that a list passes for a tuple.
+        return model.model_validate_json(to_json(data), strict=True)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the more useful of the two.
         first = min(error.errors(), key=lambda e: (e["loc"] != ("version",), e["type"] != "extra_forbidden"))
@@ -52,6 +56,13 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of two equal keys JSON keeps the last, which could silently drop a list of obstacles."""
+    if len(table := dict(pairs)) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice")
+    return table
+
+
 def _parse(path: Path, loads: Callable[[str], Any]) -> Any:
     try:
         return loads(read_bytes(path).decode("utf-8-sig"))
@@ -64,15 +75,15 @@ def _parse(path: Path, loads: Callable[[str], Any]) -> Any:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is whole."""
-    partial = path.with_name(f".{path.name}.partial")
+    unfinished = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
+        with unfinished.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        unfinished.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def write_json(path: Path, model: BaseModel) -> None:

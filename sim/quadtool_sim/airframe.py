@@ -37,12 +37,12 @@ Loss = Annotated[float, Field(ge=0, le=0.3)]
 
 
 class Rotors(Schema):
-    arm: PositiveFloat  # m from the centre to each rotor
+    arm: float = Field(gt=0, le=2)  # m from the centre to each rotor
     max_thrust: PositiveFloat  # N, each
     torque_ratio: PositiveFloat = 0.016  # N·m of yaw torque per N of thrust
-    curve: float = Field(1.0, ge=0, le=1)  # 0: thrust is linear in throttle; 1: quadratic
-    lag_up: float = Field(0.03, ge=0, le=0.5)  # s
-    lag_down: float = Field(0.03, ge=0, le=0.5)  # s
+    curve: float = Field(default=1.0, ge=0, le=1)  # 0: thrust is linear in throttle; 1: quadratic
+    lag_up: float = Field(default=0.03, ge=0, le=0.5)  # s
+    lag_down: float = Field(default=0.03, ge=0, le=0.5)  # s
     momentum: NonNegativeFloat = 0.0  # N·m·s; one rotor's inertia times its full speed
 
 
@@ -79,16 +79,16 @@ class Randomisation(Schema):
     rotor_thrust: Factors = (0.97, 1.03)  # for each rotor separately
     delay: Annotated[tuple[Delay, Delay], AfterValidator(_ordered)] = (0.005, 0.04)  # s
     battery_sag: Loss = 0.04  # up to this much on top of the airframe's
-    wind: float = Field(5.0, ge=0, le=30)  # m/s, at most
-    gust: float = Field(0.5, ge=0, le=10)  # m/s RMS, at most
+    wind: float = Field(default=5.0, ge=0, le=30)  # m/s, at most
+    gust: float = Field(default=0.5, ge=0, le=10)  # m/s RMS, at most
 
 
 class Airframe(Schema):
     version: Literal[1] = 1
-    name: str = Field("custom", pattern=r"^\w[\w .+-]{0,63}$")
+    name: str = Field(default="custom", pattern=r"^\w[\w .+-]{0,63}$")
     mass: PositiveFloat  # kg
     inertia: PositiveTriple  # kg·m² about the forward, right and down axes
-    radius: PositiveFloat  # m; the sphere that must touch nothing
+    radius: float = Field(gt=0, le=3)  # m; the sphere that must touch nothing
     rotors: Rotors
     drag: Drag = Drag()
     battery: Battery = Battery()
@@ -103,6 +103,8 @@ class Airframe(Schema):
                 f"the airframe {verdict}: thrust-to-weight is {self.thrust_to_weight:.2f} and must be at least "
                 f"{MIN_THRUST_TO_WEIGHT} (mass is in kg, rotors.max_thrust in N for each rotor)"
             )
+        if self.radius < self.rotors.arm:
+            raise ValueError("radius is less than rotors.arm, but must take in the whole vehicle")
         return self
 
     @property

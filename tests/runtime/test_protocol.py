@@ -1,4 +1,4 @@
-"""One set of tests for the stand-in and for real PX4, which keeps the stand-in honest about what the runtime relies on."""
+"""One set of tests for the stand-in and for real PX4, so that the two agree on what the runtime relies on."""
 
 import math
 from contextlib import ExitStack

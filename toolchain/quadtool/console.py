@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from rich.console import Console
@@ -23,7 +23,7 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def tracked(items: Iterable[Item], name: str, total: int, done: int = 0) -> Iterator[Item]:
+def tracked(items: Iterable[Item], name: str, total: int, done: int = 0) -> Generator[Item, None, None]:
     """Pass items through under a progress bar; in a log file, under a line for each tenth."""
     console = Console(stderr=True)
     columns = (

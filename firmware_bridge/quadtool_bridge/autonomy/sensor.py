@@ -12,8 +12,8 @@ class Sensor(Schema):
 
     version: Literal[1] = 1
     name: str = "paper"
-    width: float = Field(120.0, gt=0, le=360)  # degrees
-    height: float = Field(60.0, gt=0, le=120)  # degrees
-    range: float = Field(10.0, gt=0, le=100)  # m
-    rate: float = Field(30.0, ge=10, le=100)  # Hz
-    noise: float = Field(0.05, ge=0)  # m, along each ray
+    width: float = Field(default=120.0, gt=0, le=360)  # degrees
+    height: float = Field(default=60.0, gt=0, le=120)  # degrees
+    range: float = Field(default=10.0, gt=0, le=100)  # m
+    rate: float = Field(default=30.0, ge=10, le=100)  # Hz
+    noise: float = Field(default=0.05, ge=0)  # m, along each ray

@@ -46,7 +46,7 @@ class Transport:
 
     @classmethod
     def open(cls, url: str, system: int, component: int) -> "Transport":
-        """`udpin:HOST:PORT` (or `udp:`) listens; `udpout:HOST:PORT` and `tcp:HOST:PORT` call. No host means loopback."""
+        """`udpin:HOST:PORT` (or `udp:`) listens; `udpout:HOST:PORT` and `tcp:HOST:PORT` call."""
         match = _URL.fullmatch(url)
         if not match or int(match[3]) > 65535:
             raise InputError(f"{url!r} is not a URL like udpin:127.0.0.1:14540, udpout:HOST:PORT or tcp:HOST:PORT")

@@ -63,7 +63,8 @@ def arm(pilot: Pilot) -> None:
 
 def take_off(pilot: Pilot, start: Array, heading: float) -> float:
     """Climb to `start` under PX4's own controller, and return the throttle at which it hovers there."""
-    target, throttles = target_at(start, heading), []
+    target = target_at(start, heading)
+    throttles: list[float] = []
     for time in pilot.ticks(30 - start[2] / CLIMB_RATE):
         target["position"][0, 2, 0] = max(-CLIMB_RATE * time, start[2])
         pilot.steer(target)
@@ -133,7 +134,7 @@ class Navigation:
             pilot.steer(self._reference.step(pilot.state))
 
 
-def land(pilot: Pilot, announce: Callable[[], None]) -> None:
+def land(pilot: Pilot) -> None:
     """Have PX4 brake, land where it stops and disarm. Works from any state, and needs no estimate of ours."""
     autopilot = pilot.autopilot
 
@@ -141,7 +142,6 @@ def land(pilot: Pilot, announce: Callable[[], None]) -> None:
         return autopilot.newest["EXTENDED_SYS_STATE"].landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
 
     autopilot.send_stop()
-    announce()
     insist(pilot, lambda: None, lambda: math.hypot(*pilot.values[3:6]) < 0.5, 3, autopilot.send_stop)
     if not insist(
         pilot, lambda: autopilot.request_mode(Mode.LAND), lambda: autopilot.mode == Mode.LAND, 3, autopilot.send_stop

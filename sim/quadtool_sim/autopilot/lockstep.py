@@ -24,7 +24,8 @@ from quadtool_sim.vehicle.fleet import Fleet, rotation_of
 STEP_MICROSECONDS = 4000
 STEP = STEP_MICROSECONDS / 1e6
 IMU, MAGNETOMETER_AND_BAROMETER = 0x3F, 0x1BC0  # HIL_SENSOR.fields_updated
-# Accelerometer in m/s², gyro in rad/s, magnetometer in gauss, barometer in hPa. PX4 takes a quiet sensor for a stuck one.
+# Accelerometer in m/s², gyro in rad/s, magnetometer in gauss, barometer in hPa.
+# PX4 takes a quiet sensor for a stuck one.
 NOISE = np.repeat([0.05, 0.003, 0.002, 0.01], [3, 3, 3, 1])
 PATIENCE = 5.0  # s
 

@@ -1,4 +1,4 @@
-"""A stand-in for PX4 that speaks the part of its MAVLink that the runtime uses. A flight on it is not a flight on PX4."""
+"""A stand-in for PX4 that speaks the part of its MAVLink that the runtime uses. It proves nothing about PX4."""
 
 import struct
 from collections.abc import Callable

@@ -52,7 +52,7 @@ CHANGE_COST, EFFORT_COST = 0.03, 0.01
 
 @inline
 def _unseen_push(vehicles: Block, memory: Block, i: int, mass: Real, drag: Real) -> Vec:
-    """How far the observer is from the truth: in FRD acceleration, with its thrust error added along the thrust axis."""
+    """The observer's error as an FRD acceleration, with its thrust error added along the thrust axis."""
     body, attitude, velocity = vehicles.body, load4(vehicles.truth.attitude, i), load(vehicles.truth.velocity, i)
     unpowered = acceleration_of(body, i, velocity, attitude, load4(body.rotor_speeds, i), (ZERO, ZERO, ZERO, ZERO))
     expected = add_scaled(add(load(memory.disturbance, i), (ZERO, ZERO, G)), velocity, -drag)

@@ -41,7 +41,8 @@ def _report(s: dict[str, Any]) -> str:
     elif "time" in s:
         lines.append(f"  {s['length']:.1f} m in {s['time']:.1f} s; least clearance {s['clearance']:.2f} m")
     lines += [
-        f"  control at {s['control_hz']:.1f} Hz, planner at {s['planner_hz']:.1f} Hz, {s['real_time_factor']:.2f} × real time",
+        f"  control at {s['control_hz']:.1f} Hz, planner at {s['planner_hz']:.1f} Hz",
+        f"  simulated at {s['real_time_factor']:.2f} × real time",
         f"  {s['missed_deadlines']} missed deadlines; 99 % of ticks took {s['tick_p99_us']} µs or less",
         "  landed and disarmed" if s["landed"] else "  did not land",
     ]

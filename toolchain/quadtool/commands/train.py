@@ -17,9 +17,8 @@ def run(options: Namespace) -> Result:
     request = Request(options.policy, airframe, sensor, options.seed, options.budget)
     run = run_for(request, options.out)
     with exclusively(run.folder):
-        say(
-            f"{'Continuing' if run.record.stages else 'Starting'} {run.folder}: {run.record.airframe.name}, seed {run.record.seed}"
-        )
+        verb = "Continuing" if run.record.stages else "Starting"
+        say(f"{verb} {run.folder}: {run.record.airframe.name}, seed {run.record.seed}")
         run.set_stages(request.stages | run.record.stages)
         note_latest(run.folder)
         try:

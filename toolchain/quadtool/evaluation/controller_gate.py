@@ -101,7 +101,7 @@ def recovery(policy: Policy, airframe: Airframe, rng: np.random.Generator, episo
 
 
 def step_time(policy: Policy, airframe: Airframe, rng: np.random.Generator, length: float = 1.0) -> float:
-    """Seconds until the slowest step stays within 10 cm. One goes up, one down, and the rest level in all directions."""
+    """Seconds until the slowest step stays within 10 cm. One goes up, one down, and the rest all around."""
     steps = horizontal_vectors(rng, np.full(TRIALS, length))
     steps[:2] = [0, 0, -length], [0, 0, length]
     flight = _errors(policy, _hovering(airframe, rng), lambda t: _at(HOME + steps * (t >= SETTLING)), SETTLING + 5)

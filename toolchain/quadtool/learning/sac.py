@@ -34,7 +34,7 @@ class SacSettings(Schema):
 
 
 class Sac:
-    """The actor sees the first `features` rows of an observation. The critics see all, with what only a simulator knows."""
+    """The actor sees the first `features` rows of an observation. The critics also see the simulator's truth."""
 
     def __init__(
         self, settings: SacSettings, features: int, observations: int, actions: int, generator: torch.Generator
@@ -81,7 +81,7 @@ class Sac:
             self.log_temperature += 0.003 * max(-1.0, min(1.0, self._target_entropy - entropy))
 
     def critic_gradient(self) -> None:
-        """Of the mean Huber loss of Q − y, where y = reward + discount × (min Q′ − α log π) at the later observation."""
+        """Of the mean Huber loss of Q − y, where y = reward + discount × (min Q′ − α log π) of the later state."""
         self._sampler.features.copy_(self._next_features)
         self._next_actions.copy_(self._sampler.draw(self._generator))
         value = self._target_pass.forward().amin(0).sub_(self._sampler.log_probability(), alpha=self.temperature)

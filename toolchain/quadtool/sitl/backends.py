@@ -60,7 +60,8 @@ class Backend:
 @contextmanager
 def open_backend(stage: Stage, airframe: Airframe, seed: int, px4: Path | None, url: str | None) -> Iterator[Backend]:
     with ExitStack() as stack:
-        name, address = ("px4", url or f"udpin:127.0.0.1:{COMPANION_PORT}") if px4 or url else ("stand-in", "udpin::0")
+        name = "stand-in" if px4 is None and url is None else "px4"
+        address = f"udpin:127.0.0.1:{COMPANION_PORT if px4 else 0}" if url is None else url
         if px4:
             startup_files(px4)
         autopilot, relay = stack.enter_context(closing(Autopilot.listen(address))), None

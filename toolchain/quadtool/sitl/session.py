@@ -107,7 +107,8 @@ def _fly(
     stage.roll(False)
     if ours_to_land and autopilot.armed and backend.simulator.process.is_alive():
         try:
-            flight.land(pilot, lambda: say("landing"))
+            say("landing")
+            flight.land(pilot)
             summary["landed"] = True
         except FlightError as error:
             summary |= {"outcome": "aborted", "cause": summary["cause"] or _cause(error, backend)}

@@ -14,7 +14,7 @@ from quadtool_sim.airframe import Airframe, load_airframe
 
 @dataclass(frozen=True)
 class Request:
-    """None stands for an option that was left out: a run that is continued keeps its own, a new one takes the default."""
+    """None stands for an option that was left out: a continued run keeps its own, a new one takes the default."""
 
     policy: Role | None = None
     airframe: Airframe | None = None
