@@ -61,7 +61,7 @@ def test_critic_gradient(centred):
         actions, log_probability = draw(leaves(sac.actor), batch.later[:FEATURES], noise, centred)
         later = forward(leaves(sac.targets), torch.cat([batch.later[:OBSERVATIONS], actions])).amin(0)
         target = batch.rewards + batch.discounts * (later - 0.3 * log_probability)
-    loss = sum(huber_loss(values, target, delta=0.5) for values in forward(critics, batch.now))
+    loss = sum(huber_loss(values, target, delta=0.5) for values in forward(critics, batch.now.clone()))
     sac.critic_gradient()
     assert_gradient(sac.critics, loss, critics)
 
@@ -70,7 +70,7 @@ def test_critic_gradient(centred):
 def test_actor_gradient(centred):
     sac, noise = learner(centred)
     actor = leaves(sac.actor)
-    actions, log_probability = draw(actor, sac.batch.now[:FEATURES], noise, centred)
+    actions, log_probability = draw(actor, sac.batch.now[:FEATURES].clone(), noise, centred)
     values = forward(leaves(sac.critics), torch.cat([sac.batch.now[:OBSERVATIONS], actions])).amin(0)
     assert sac.actor_gradient() == pytest.approx(-log_probability.mean().item(), abs=1e-4)
     assert_gradient(sac.actor, (0.3 * log_probability - values).mean(), actor)

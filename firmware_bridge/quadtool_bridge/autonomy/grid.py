@@ -18,7 +18,6 @@ from quadtool_bridge.autonomy.vectors import (
     Real,
     Vec,
     add,
-    clip,
     dot,
     least,
     level,
@@ -50,12 +49,17 @@ def _angle(y: Real, x: Real) -> Real:
 
 
 @inline
+def _index(place: Real, count: int) -> np.int32:
+    return np.int32(least(most(place, ZERO), F(count - 1)))  # in this order, NaN becomes 0
+
+
+@inline
 def _cell(point: Vec) -> np.int32:
     """The cell of a point in the level frame. The top and bottom rings also take all beyond them."""
     x, y, z = point
-    sector = clip(_angle(y, x) * F(SECTORS / (2 * math.pi)) + F(SECTORS / 2), ZERO, F(SECTORS - 1))
-    ring = clip(_angle(z, math.sqrt(x * x + y * y)) / RING_HEIGHT + F(RINGS / 2), ZERO, F(RINGS - 1))
-    return np.int32(sector) * np.int32(RINGS) + np.int32(ring)
+    sector = _angle(y, x) * F(SECTORS / (2 * math.pi)) + F(SECTORS / 2)
+    ring = _angle(z, math.sqrt(x * x + y * y)) / RING_HEIGHT + F(RINGS / 2)
+    return _index(sector, SECTORS) * np.int32(RINGS) + _index(ring, RINGS)
 
 
 @inline
