@@ -60,19 +60,23 @@ class Flights:
         spread(self._sense, self.fleet.count, SCANS_AT_ONCE, int(rng.integers(2**31)))
         return self.planner.features
 
-    def fly(self, actions: Array) -> tuple[Array, Array]:
+    def fly(self, plans: Array) -> tuple[Array, Array]:
         """Fly one planner step. Returns the true position and clearance after each tick, as (tick, vehicle, ...)."""
         count, estimate = self.fleet.count, self.fleet.estimate
-        plans, positions = self.planner.plan(actions), np.empty((TICKS_PER_PLAN, count, 3), np.float32)
+        positions = np.empty((TICKS_PER_PLAN, count, 3), np.float32)
         for tick in range(TICKS_PER_PLAN):
             if tick == PLAN_DELAY:
                 self.reference.plans[:] = plans
             self.fleet.tick(self.law.step(self._controller, estimate, self.reference.step(estimate)))
             positions[tick] = get(self.fleet.truth["position"], count)
-        worlds, times = np.tile(self.world, TICKS_PER_PLAN), (self.times + TICK_TIMES[:, None]).ravel()
-        room = clearances(self._index, worlds, positions.reshape(-1, 3), times, self._radius)
+        room = self.room_at(positions, TICK_TIMES)
         self.times += TICK_TIMES[-1]
-        return positions, room.reshape(TICKS_PER_PLAN, count)
+        return positions, room
+
+    def room_at(self, positions: Array, seconds: Array) -> Array:
+        """The true clearance at positions, (time, vehicle, 3), that are reached so many seconds from now."""
+        worlds, times = np.tile(self.world, len(seconds)), (self.times + seconds[:, None]).ravel()
+        return clearances(self._index, worlds, positions.reshape(-1, 3), times, self._radius).reshape(len(seconds), -1)
 
     def _sense(self, first: int, stop: int, draw: int) -> None:
         for at in range(first, stop, SCANS_AT_ONCE):

@@ -8,7 +8,7 @@ from pytest import approx
 
 from helpers import LEVEL, airframe, state_at, world_of
 from quadtool_bridge.autonomy.grid import MEMORY_STEPS
-from quadtool_bridge.autonomy.planner import GRID_AT, PROBE_MARGIN, Planner
+from quadtool_bridge.autonomy.planner import COURSE_AT, GRID_AT, PROBE_MARGIN, Planner
 from quadtool_bridge.autonomy.reference import HOLDS, POINT, VELOCITY
 from quadtool_bridge.autonomy.sensor import Sensor
 
@@ -56,14 +56,15 @@ def test_the_grid_stays_level_when_the_vehicle_pitches(planner):
 
 
 def test_a_point_that_leaves_the_view_is_remembered_for_a_while(planner):
-    def room_eastward():
+    def nearness_eastward():
         see(planner, NOTHING, velocity=(0, 1, 0))
-        return planner.progress["room"][0]
+        return planner.features[0, COURSE_AT]
 
     see(planner, [(3, 0, 0)], attitude=turned(2, 90))
-    rooms = [room_eastward() for _ in range(int(MEMORY_STEPS) + 1)]
-    assert rooms[0] == rooms[-3] == approx(3 - ENVELOPE.radius - PROBE_MARGIN, abs=1e-3)
-    assert rooms[-1] > 9
+    seen = [nearness_eastward() for _ in range(int(MEMORY_STEPS) + 1)]
+    room = 3 - ENVELOPE.radius - PROBE_MARGIN
+    assert seen[0] == seen[-3] == approx((1 - room / 10) / (1 + 0.3 * room), abs=1e-3)
+    assert seen[-1] < 0.02
 
 
 def test_a_point_that_has_gone_from_the_view_is_forgotten_at_once(planner):

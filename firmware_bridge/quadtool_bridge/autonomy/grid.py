@@ -32,7 +32,7 @@ SECTORS, RINGS = 72, 8  # clockwise from behind; from the top down
 AHEAD = slice(24, 48)  # the sectors within 60° of the heading
 CELLS = SECTORS * RINGS
 RING_HEIGHT = F(math.radians(7.5))
-MEMORY_STEPS = F(100)  # planner steps for which an unseen point is kept
+MEMORY_STEPS = F(300)  # planner steps for which an unseen point is kept
 X, Y, Z, AGE = range(4)  # the rows of a grid's points
 EMPTY = F(1e12)  # the squared distance in a cell with no point
 

@@ -21,12 +21,13 @@ from quadtool_bridge.autonomy.grid import (
 )
 from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, row, vector, write
 from quadtool_bridge.autonomy.reference import HEADING, HOLDS, PLAN_WIDTH, Envelope, stopping_speed
-from quadtool_bridge.autonomy.room import nearness, pressures, room_among, room_in_bounds
+from quadtool_bridge.autonomy.room import detour, nearness, pressures, room_among, room_in_bounds
 from quadtool_bridge.autonomy.route import LOOK_AHEAD, MAX_CORNERS, Route, look_ahead
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
     HALF,
     ONE,
+    ORIGIN,
     ZERO,
     F,
     Quat,
@@ -62,7 +63,8 @@ PROBES = np.array(
     + _directions([0], -90),
     np.float32,
 )
-PROBE_MARGIN = 0.2  # m around the vehicle's radius
+OPENINGS = len(PROBES) - 2  # straight up and down look open only because the sensor cannot see there
+PROBE_MARGIN = 0.28  # m around the vehicle's radius
 STATIONS = np.array([0.0, 0.25, 0.5, 0.8, 1.15], np.float32)  # s ahead on the present course
 
 # Name, width, unit and frame, in the order that the network takes them.
@@ -92,7 +94,8 @@ ACTIONS = (
 )
 ACTION_COUNT = 3
 
-ROOM_WANTED = F(5.0)  # m; an opening with this much room is as good as any
+SWERVE_COST = F(0.3)  # m of detour that are worth 1 m/s of swerve
+RESOLVE = F(1.5)  # m of detour that a large turn of the opening must save; less, and the vehicle dithers in a pocket
 ARRIVAL = F(0.45)  # m from the goal, by the estimate, at which planning ends and the target settles on it
 
 PROGRESS = np.dtype(
@@ -105,7 +108,7 @@ PROGRESS = np.dtype(
         ("last_action", np.float32, 3),
         ("attitude", np.float32, 4),  # at the last observation
         ("opening", np.float32, 3),  # unit vector, NED
-        ("room", np.float32),  # m along the velocity
+        ("ahead", np.float32, 3),  # m, level, to the look-ahead point
         ("remaining", np.float32),  # m to the goal
         ("arrived", np.int32),
     ]
@@ -116,19 +119,19 @@ PROGRESS = np.dtype(
 def _probe(
     progress: Block, position: Vec, ahead: Vec, velocity: Vec, points: Array, squares: Array, radius: Real, out: Array
 ) -> None:
-    """Measure the room in each direction, and pick the opening: the best trade of room, detour and swerve."""
-    heading, wanted = level(_attitude(progress)), least(norm(ahead), ROOM_WANTED)
+    """Measure the room in each direction, and pick the opening: the one of least detour and swerve."""
+    heading = level(_attitude(progress))
+    before = to_body(heading, vector(progress.opening))
     opening, opening_room, lowest = unit(ahead), ZERO, EMPTY
     for k in range(-2, len(PROBES)):
         direction = unit(velocity) if k == -2 else unit(ahead) if k == -1 else row(PROBES, k)
         to_bounds = room_in_bounds(to_world(heading, direction), position, progress.bounds, radius)
-        room = least(room_among(direction, points, squares, radius), to_bounds)
+        room = least(room_among(ORIGIN, direction, points, squares, radius), to_bounds)
         out[PROBES_AT + k if k >= 0 else COURSE_AT + 2 + k] = nearness(room)
-        if k == -2:
-            progress.room = room
-        detour, swerve = norm(sub(direction, unit(ahead))), norm(sub(scale(direction, norm(velocity)), velocity))
-        cost = most(wanted - room, ZERO) + HALF * wanted * detour + F(0.4) * swerve
-        if cost < lowest:
+        swerve = norm(sub(scale(direction, norm(velocity)), velocity))
+        cost = detour(direction, room, ahead, points, squares, radius) + SWERVE_COST * swerve
+        cost += RESOLVE * most(norm(sub(direction, before)) - HALF, ZERO)
+        if cost < lowest and k < OPENINGS:
             opening, opening_room, lowest = direction, room, cost
     write(out, OPENING_AT, sub(opening, (ONE, ZERO, ZERO)))
     out[OPENING_AT + 3] = nearness(opening_room)
@@ -179,6 +182,7 @@ def _observe(
         progress.arrived |= progress.remaining < ARRIVAL
         progress.attitude[0], progress.attitude[1], progress.attitude[2], progress.attitude[3] = attitude
         ahead, velocity = to_body(heading, sub(point, position)), to_body(heading, load(state.velocity, i))
+        write(progress.ahead, 0, ahead)
         write(out, 0, clip_norm(scale(ahead, ONE / LOOK_AHEAD), ONE))
         out[GOAL_AT] = nearness(progress.remaining)
         write(out, VELOCITY_AT, scale(velocity, ONE / speed))

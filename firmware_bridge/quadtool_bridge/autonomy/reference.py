@@ -33,7 +33,7 @@ VELOCITY_GAIN = F(4.0)  # 1/s
 ACCELERATION_SHARE = F(0.1)  # of its gap, each tick
 JERK = F(30.0)  # m/s³; tilting at 3 rad/s, which a rate loop can follow
 TURN_RATE = F(1.5)  # rad/s
-LEASH = F(1.0)  # m; the target never gets farther than this from the vehicle
+LEASH = F(0.25)  # m that the target may stray from the vehicle; short, since the planner cannot see the gap
 FENCE_MARGIN = 0.3  # m, beyond the vehicle's radius
 
 

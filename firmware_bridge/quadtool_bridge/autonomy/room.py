@@ -6,10 +6,28 @@ import numpy as np
 
 from quadtool_bridge.autonomy.grid import CELLS, EMPTY, column
 from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.autonomy.vectors import ONE, TINY, ZERO, F, Real, Vec, dot, least, most, scale, sub, unit
+from quadtool_bridge.autonomy.vectors import (
+    HALF,
+    ONE,
+    TINY,
+    ZERO,
+    F,
+    Real,
+    Vec,
+    dot,
+    least,
+    most,
+    norm,
+    scale,
+    sub,
+    unit,
+)
 from quadtool_bridge.jit import inline
 
 SIGHT = F(10.0)  # m; nothing farther counts
+SIDESTEPS = np.array([1.2, 2.4, 4.0], np.float32)  # m flown in a direction before turning back along the route
+BLOCKED_COST = F(1.5)  # m of detour for each m of the way that is blocked
+CRAMPED_COST = F(4.0)  # m of detour for a sidestep with no room at all
 PRESSURE_REACH = F(1.5)  # m beyond the vehicle's radius
 
 
@@ -41,15 +59,33 @@ def room_in_bounds(direction: Vec, position: Vec, bounds: Array, radius: Real) -
 
 
 @inline
-def room_among(direction: Vec, points: Array, squares: Array, radius: Real) -> Real:
-    """How far a sphere can go before it touches a point."""
+def room_among(place: Vec, direction: Vec, points: Array, squares: Array, radius: Real) -> Real:
+    """How far a sphere can go from a place before it touches a point."""
     room = _bits(SIGHT)
     for k in range(CELLS):
-        along = dot(direction, column(points, k))
-        inside = radius * radius - (squares[k] - along * along)
-        touch = most(along - math.sqrt(most(inside, ZERO)), ZERO) if (inside > ZERO) & (along > ZERO) else SIGHT
+        offset = sub(column(points, k), place)
+        along = dot(direction, offset)
+        inside = radius * radius - (dot(offset, offset) - along * along)
+        in_the_way = (inside > ZERO) & (along > ZERO) & (squares[k] < EMPTY)
+        touch = most(along - math.sqrt(most(inside, ZERO)), ZERO) if in_the_way else SIGHT
         room = min(room, _bits(touch))
     return _real(room)
+
+
+@inline
+def detour(direction: Vec, room: Real, ahead: Vec, points: Array, squares: Array, radius: Real) -> Real:
+    """The cost, in m, of drawing level with the point `ahead` by a sidestep in a direction and then straight on."""
+    onward, lowest = unit(ahead), EMPTY
+    # Climbing costs extra, since the space above and below the sensor's view is only assumed to be free.
+    cosine, climb = dot(direction, onward), abs(direction[2] - onward[2])
+    for longest in SIDESTEPS:
+        sidestep = least(longest, norm(ahead) + TINY)
+        reached = least(sidestep, room) * cosine
+        if sidestep <= room:
+            reached += room_among(scale(direction, sidestep), onward, points, squares, radius)
+        cost = sidestep * (ONE - cosine + climb) + CRAMPED_COST * most(ONE - room / sidestep, ZERO)
+        lowest = least(cost + BLOCKED_COST * most(norm(ahead) - reached, ZERO), lowest)
+    return lowest + HALF * norm(sub(direction, onward))
 
 
 @inline

@@ -37,7 +37,7 @@ def fly_worlds(
             if waiting and vehicle not in logs:
                 flights.start(np.array([vehicle]), np.array([waiting.pop()]), standard(rng, 1), np.zeros(1))
                 logs[vehicle] = [np.array([[*worlds[flights.world[vehicle]].start, np.inf]])]
-        positions, room = flights.fly(planner(flights.sense(rng)))
+        positions, room = flights.fly(flights.planner.plan(planner(flights.sense(rng))))
         # A little inside the goal, so that rounding in the trajectory file cannot undo an arrival.
         arrived = np.linalg.norm(positions - goals[flights.world], axis=2) < GOAL_RADIUS - 0.001
         ended = (arrived | ~(room > 0)).any(axis=0) | (flights.times > limits[flights.world])
