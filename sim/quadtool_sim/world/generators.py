@@ -39,9 +39,9 @@ def _balls(rng: Generator, size: Array, per_square_metre: float, top_speed: floa
     return make_shapes(SPHERE, centres, diameters, leg=legs, speed=rng.uniform(0, top_speed, len(centres)))
 
 
-def _forest(rng: Generator) -> tuple[Array, list[Array]]:
+def _forest(rng: Generator, densities: tuple[float, float] = (0.06, 0.14)) -> tuple[Array, list[Array]]:
     size = rng.uniform([35, 18, 4], [55, 30, 8])
-    return size, [_poles(rng, size, rng.uniform(0.06, 0.14), rng.uniform(0.6, 1.2))]
+    return size, [_poles(rng, size, rng.uniform(*densities), rng.uniform(0.6, 1.2))]
 
 
 def _yard(rng: Generator) -> tuple[Array, list[Array]]:
@@ -65,6 +65,7 @@ KINDS: dict[str, Callable[[Generator], tuple[Array, list[Array]]]] = {
     "forest": _forest,
     "yard": _yard,
     "streets": _streets,
+    "thicket": lambda rng: _forest(rng, (0.14, 0.19)),
 }
 
 
@@ -87,8 +88,9 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
 
 
 def suite(family: int, count: int, radius: float, seed: int = 0) -> list[World]:
-    """Worlds of every kind: five forests to two yards and one of streets."""
-    kinds = ["forest", "yard", "forest", "streets", "forest", "yard", "forest", "forest"]
+    """Five forests to two yards and one of streets. In training two are thickets, where tight spots come oftener."""
+    dense = "thicket" if family == TRAINING else "forest"
+    kinds = ["forest", "yard", dense, "streets", "forest", "yard", dense, "forest"]
     return [generate(kinds[k % len(kinds)], family, seed * count + k, radius) for k in range(count)]
 
 
