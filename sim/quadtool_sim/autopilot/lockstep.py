@@ -3,6 +3,7 @@
 import math
 import select
 import socket
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,8 @@ IMU, MAGNETOMETER_AND_BAROMETER = 0x3F, 0x1BC0  # HIL_SENSOR.fields_updated
 # Accelerometer in m/s², gyro in rad/s, magnetometer in gauss, barometer in hPa.
 # PX4 takes a quiet sensor for a stuck one.
 NOISE = np.repeat([0.05, 0.003, 0.002, 0.01], [3, 3, 3, 1])
-PATIENCE = 5.0  # s
+MAX_ACCELERATION = 80.0  # m/s²; a touchdown is spread over some steps, as legs do, or PX4's accelerometer would clip
+START_TIMEOUT, ANSWER_TIMEOUT = 20.0, 0.25  # s
 
 
 class Sensors:
@@ -43,7 +45,8 @@ class Sensors:
                 stamp, self._rng.normal(position, POSITION_NOISE), self._rng.normal(velocity, VELOCITY_NOISE)
             )
             send_truth(self._mav, stamp, state)
-        force, self._velocity = (velocity - self._velocity) / STEP - (0, 0, GRAVITY), velocity
+        acceleration = np.clip((velocity - self._velocity) / STEP, -MAX_ACCELERATION, MAX_ACCELERATION)
+        force, self._velocity = acceleration - (0, 0, GRAVITY), self._velocity + STEP * acceleration
         to_body, altitude = rotation_of(state[6:10]).T, HOME[2] / 1000 - position[2]
         pressure = 1013.25 * (1 - 2.25577e-5 * altitude) ** 5.25588
         readings = self._rng.normal([*to_body @ force, *state[10:13], *to_body @ MAGNETIC_FIELD, pressure], NOISE)
@@ -66,7 +69,7 @@ def simulate_for_px4(
     fleet.drive(motors, STEP)
     stage.open()
     with running_px4(executable, EXTERNAL_PHYSICS, parameters_for(airframe, fleet.hover_throttle)) as require_running:
-        _await(server, require_running, "connect to the simulator", 4 * PATIENCE)
+        _await_connection(server, require_running)
         link = Transport(server.accept()[0], system=1, component=51)
         sensors, pace = Sensors(link.mav, seed), Pace(STEP)
         step, answering = 0, False
@@ -75,18 +78,27 @@ def simulate_for_px4(
             state = truth.astype(float)
             sensors.send(step, state)
             stage.show(step * STEP, state)
-            # PX4 is silent for its first few dozen steps; from then on it answers each one.
-            while not (answers := [m for m in link.receive() if m.get_type() == "HIL_ACTUATOR_CONTROLS"]) and answering:
-                _await(link.socket, require_running, "answer the simulator", PATIENCE)
-            if answers:
-                motors[0], answering = np.clip(np.nan_to_num(answers[-1].controls[:4]), 0, 1), True
+            # PX4 answers each step, except while it starts and in a mode that runs no rate loop. Then we run free.
+            answer = _answer(link, ANSWER_TIMEOUT * answering, require_running)
+            if answering := answer is not None:
+                motors[0] = np.clip(np.nan_to_num(answer.controls[:4]), 0, 1)
             fleet.drive(motors, STEP)
             pace.wait()
 
 
-def _await(connection: socket.socket, require_running: Callable[[], None], what: str, seconds: float) -> None:
-    for _ in range(round(seconds / 0.1)):
-        if select.select([connection], [], [], 0.1)[0]:
+def _answer(link: Transport, seconds: float, require_running: Callable[[], None]) -> Any:
+    """The newest motor commands, or None if none come in time."""
+    deadline = time.monotonic() + seconds
+    while not (answers := [m for m in link.receive() if m.get_type() == "HIL_ACTUATOR_CONTROLS"]):
+        if not select.select([link.socket], [], [], max(deadline - time.monotonic(), 0))[0]:
+            require_running()
+            return None
+    return answers[-1]
+
+
+def _await_connection(server: socket.socket, require_running: Callable[[], None]) -> None:
+    for _ in range(round(START_TIMEOUT / 0.1)):
+        if select.select([server], [], [], 0.1)[0]:
             return
         require_running()
-    raise FlightError(f"PX4 did not {what} within {seconds:g} s")
+    raise FlightError(f"PX4 did not connect to the simulator within {START_TIMEOUT:g} s")
