@@ -36,7 +36,7 @@ def validate(data: Any, model: type[Model], source: str) -> Model:
         # A misspelt key is also a missing one, and the misspelling is the more useful of the two.
         first = min(error.errors(), key=lambda e: (e["loc"] != ("version",), e["type"] != "extra_forbidden"))
         place = ".".join(map(str, first["loc"]))
-        if place == "version":
+        if place == "version" and isinstance(first["input"], int):
             cause = f"format version {first['input']!r} is not one that this release reads"
         elif first["type"] == "extra_forbidden":
             cause = f"unknown key {place!r}"
@@ -53,6 +53,8 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB")
+    if not data.strip():
+        raise InputError(f"{path}: the file is empty")
     return data
 
 

@@ -31,6 +31,7 @@ def test_presets():
         ("mass = 2.064", "mass = true", "mass: .*number"),
         ("mass = 2.064", "mass = 2,064", "line 4"),
         ("arm = 0.246", "arm = 246", "rotors.arm"),
+        (X500, "\n", "empty"),
         ("version = 1", "version = 2", "format version 2"),
         ('"x500"', '"../x500"', "name"),
     ],
