@@ -14,7 +14,7 @@ from quadtool.learning.network import Network, Pass
 from quadtool_bridge.autonomy.lanes import Array
 
 LOG_STD_MIDDLE, LOG_STD_SPAN = -2.0, 2.5
-INPUT_LIMIT = 10.0  # scaled features are clipped to this, here and in the exported graph
+INPUT_LIMIT = 4.0  # scaled features are clipped to this, here and in the exported graph; rounding error grows with it
 
 
 class Sampler:

@@ -73,12 +73,10 @@ class Pass:
 
 
 class Adam:
-    """With decoupled weight decay."""
-
     BETAS = 0.9, 0.99
 
-    def __init__(self, parameters: Tensor, decay: float = 0.0) -> None:
-        self._parameters, self._decay = parameters, decay
+    def __init__(self, parameters: Tensor) -> None:
+        self._parameters = parameters
         self.mean, self.square = torch.zeros_like(parameters), torch.zeros_like(parameters)
 
     def step(self, gradient: Tensor, rate: float, number: int) -> None:
@@ -86,7 +84,5 @@ class Adam:
         first, second = self.BETAS
         self.mean.lerp_(gradient, 1 - first)
         self.square.lerp_(gradient.square(), 1 - second)
-        if self._decay:
-            self._parameters.mul_(1 - rate * self._decay)
         rate *= math.sqrt(1 - second**number) / (1 - first**number)
         self._parameters.addcdiv_(self.mean, self.square.sqrt().add_(1e-8), value=-rate)

@@ -3,7 +3,7 @@
 import math
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from quadtool.learning.actor import Sampler
 from quadtool.learning.network import Adam, Network, Pass
@@ -29,7 +29,6 @@ class SacSettings(Schema):
     critic_rate: PositiveFloat
     actor_rate: PositiveFloat
     final_rate_share: PositiveFloat = 0.03  # both rates fall to this share along a cosine
-    decay: NonNegativeFloat = 0.0  # of the weights
     temperature: PositiveFloat  # at the start
     entropy: float  # the target, for each action
 
@@ -46,7 +45,7 @@ class Sac:
         self.actor = Network((features, *settings.actor_layers, 2 * actions), 1, generator, last_gain=0.1)
         self.critics, self.targets = (Network(critic_sizes, 2, generator, last_gain=0.1) for _ in range(2))
         self.targets.parameters.copy_(self.critics.parameters)
-        self.actor_adam, self.critic_adam = (Adam(n.parameters, settings.decay) for n in (self.actor, self.critics))
+        self.actor_adam, self.critic_adam = Adam(self.actor.parameters), Adam(self.critics.parameters)
         self.log_temperature = torch.tensor(math.log(settings.temperature), dtype=torch.float64)
 
         self.batch = batch = Batch(observations, actions, settings.batch)
