@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 from pydantic import Field
 
-from quadtool_bridge.autonomy import controller, planner
+from quadtool_bridge.autonomy import controller, perception, planner
 from quadtool_bridge.autonomy.controller import ControlModel
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.reference import Envelope
@@ -32,7 +32,7 @@ REFERENCE_TOLERANCE = 1e-4  # processors differ in the last bits
 Channel = tuple[str, int, str, str]  # name, width, unit, frame
 CHANNELS: dict[Role, tuple[tuple[Channel, ...], tuple[Channel, ...]]] = {
     "controller": (controller.FEATURES, controller.ACTIONS),
-    "planner": (planner.FEATURES, planner.ACTIONS),
+    "planner": (perception.FEATURES, planner.ACTIONS),
 }
 
 

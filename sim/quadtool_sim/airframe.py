@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 PRESETS = Path(__file__).with_name("presets")
 MIN_THRUST_TO_WEIGHT = 1.25
 MAX_DELAY = 0.1  # s
+MAX_RATE_LAG = 0.5  # s
 PLANNER_SPEED = 4.0  # m/s
 PLANNER_ACCELERATION = 6.0  # m/s²
 
@@ -102,6 +103,11 @@ class Airframe(Schema):
             raise ValueError(
                 f"the airframe {verdict}: thrust-to-weight is {self.thrust_to_weight:.2f} and must be at least "
                 f"{MIN_THRUST_TO_WEIGHT} (mass is in kg, rotors.max_thrust in N for each rotor)"
+            )
+        if self.rate_lag > MAX_RATE_LAG:
+            raise ValueError(
+                f"the rate loop would take {self.rate_lag:.2g} s to respond, and may take {MAX_RATE_LAG} s at most: "
+                "check inertia (in kg·m²) and rate_loop.p"
             )
         if self.radius < self.rotors.arm:
             raise ValueError("radius is less than rotors.arm, but must take in the whole vehicle")

@@ -8,8 +8,9 @@ from pytest import approx
 
 from helpers import LEVEL, airframe, state_at, world_of
 from quadtool_bridge.autonomy.grid import MEMORY_STEPS
-from quadtool_bridge.autonomy.planner import COURSE_AT, GRID_AT, PROBE_MARGIN, Planner
-from quadtool_bridge.autonomy.reference import HOLDS, POINT, VELOCITY
+from quadtool_bridge.autonomy.perception import COURSE_AT, GRID_AT, PROBE_MARGIN
+from quadtool_bridge.autonomy.planner import Planner
+from quadtool_bridge.autonomy.reference import HEADING, HOLDS, POINT, VELOCITY
 from quadtool_bridge.autonomy.sensor import Sensor
 
 HERE = (10, 10, -3)
@@ -80,9 +81,22 @@ def test_the_opening_is_on_the_free_side_of_a_wall(planner, side):
 
 
 def test_an_action_is_a_velocity_in_the_frame_of_the_heading_and_within_the_top_speed(planner):
+    see(planner, NOTHING)
     see(planner, NOTHING, attitude=turned(2, 90))
     assert planner.plan(np.float32([[1, 0, 0]]))[0, VELOCITY] == approx([0, ENVELOPE.speed, 0], abs=1e-4)
     assert np.linalg.norm(planner.plan(np.float32([[1, 1, -1]]))[0, VELOCITY]) == approx(ENVELOPE.speed)
+
+
+def test_nothing_moves_until_the_sensor_faces_the_route(planner):
+    see(planner, NOTHING, attitude=turned(2, 170))
+    plan = planner.plan(np.float32([[1, 1, 1]]))[0]
+    assert not plan[VELOCITY].any() and plan[HEADING] == approx(0, abs=1e-4)
+
+
+@pytest.mark.parametrize("obstacle_north, glides", [(1.0, False), (2.5, True)])
+def test_the_last_metres_are_a_glide_only_if_they_are_clear(planner, obstacle_north, glides):
+    see(planner, [(obstacle_north, 0, 0)], position=(26, 10, -3))
+    assert planner.plan(np.float32([[0, 0, 0]]))[0, HOLDS] == glides
 
 
 def test_at_the_goal_the_plan_holds_whatever_the_action(planner):

@@ -47,6 +47,21 @@ def test_eval_scores_each_world_and_writes_its_trajectory(quadtool):
     assert_flown_from_start_to_goal("flown/easy.csv")
 
 
+def test_awkward_starts_and_goals_are_flown(quadtool):
+    wall = {"shape": "box", "center": [14.1, 5, -2.5], "size": [1, 10, 5], "mapped": True}
+    pole = {"shape": "cylinder", "center": [11, 5, -2.5], "radius": 0.3, "height": 5}
+    Path("worlds").mkdir()
+    for name, changes in {
+        "behind-a-pole": {"start": [13, 5, -2], "goal": [2, 5, -2], "obstacles": [pole]},
+        "beside-a-wall": {"obstacles": [wall]},
+        "near-the-ground": {"goal": [13, 5, -0.5]},
+        "straight-up": {"goal": [2, 5, -4.5]},
+        "there-already": {"goal": WORLD_FILE["start"]},
+    }.items():
+        write_world(Path(f"worlds/{name}.json"), **changes)
+    assert quadtool("eval", "--worlds", "worlds").summary["failures"] == {}
+
+
 @pytest.mark.parametrize("autopilot", ["stand-in", "px4"])
 def test_sitl_flies_a_world_from_arming_to_disarming(quadtool, request, autopilot):
     options = ["--px4", request.getfixturevalue("px4")] if autopilot == "px4" else []
@@ -78,7 +93,7 @@ def test_px4_does_not_outlive_sitl(px4, tmp_path, stop):
     process.communicate()  # the simulator's process holds the pipes open until it has ended PX4
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", PX4_PORT))
-    assert process.returncode != 0
+    assert process.returncode == (-stop if stop == signal.SIGKILL else 130)
 
 
 def test_sitl_never_arms_what_may_be_a_real_vehicle(quadtool):

@@ -77,7 +77,7 @@ def test_a_stopped_run_resumes_to_the_same_policy(quadtool, trained, tmp_path, s
     while stop == signal.SIGKILL and not checkpoint.exists():
         time.sleep(0.05)
     process.send_signal(stop)
-    assert stop == signal.SIGKILL or "the same command resumes" in process.communicate()[1]
+    assert stop == signal.SIGKILL or "quadtool train controller --out runs/x500-1" in process.communicate()[1]
     process.communicate()
     assert "has not finished training" in quadtool("export", "--onnx").stderr
 
@@ -103,11 +103,23 @@ def test_a_planner_is_added_to_the_last_run_and_exported_with_it(quadtool, run, 
     monkeypatch.setattr(planner_gate, "WORLDS", 8)
     monkeypatch.setattr(session, "Navigate", lambda *arguments: Navigate(*arguments, worlds=8))
     controller = (run / "controller.npz").read_bytes()
-    trained = quadtool("train", "planner", *TINY)
+    Path("wide.toml").write_text("width = 180")
+    trained = quadtool("train", "planner", "--sensor", "wide.toml", *TINY)
+    assert Run.open(run).record.sensor.width == 180
     assert (trained.code, trained.summary["run"], trained.summary["planner"]["passed"]) == (1, str(run), False)
     assert (run / "controller.npz").read_bytes() == controller
     exported = quadtool("export", "--onnx").summary
     assert exported["planner"]["fp32"]["difference_from_torch"] <= 1e-5 and not exported["passed"]
+
+
+def test_train_planner_never_falls_back_on_a_new_run(quadtool, run):
+    refused = quadtool("train", "planner", "--seed", 1)
+    assert refused.code == 2 and "another seed" in refused.stderr and list(run.parent.iterdir()) == [run]
+
+
+def test_a_damaged_last_run_does_not_stop_a_new_one(quadtool, run):
+    (run / "run.json").write_text("{")
+    assert quadtool("train", "controller", *TINY).summary["run"] == "runs/x500-2"
 
 
 def test_nothing_is_overwritten(quadtool, run):

@@ -14,7 +14,7 @@ from quadtool_bridge.errors import FlightError
 from quadtool_bridge.link.mavlink import Mode
 from quadtool_bridge.runtime import clock
 from quadtool_bridge.runtime.clock import PERIOD, Ticker
-from quadtool_bridge.runtime.flight import Navigation, target_at
+from quadtool_bridge.runtime.flight import Navigation, land, target_at
 from quadtool_bridge.runtime.mailbox import Mailbox
 from quadtool_bridge.runtime.pilot import Pilot, TakenOverError
 from quadtool_bridge.runtime.planning import Mailboxes
@@ -40,6 +40,7 @@ def time(monkeypatch):
 def pilot(time):
     """Its autopilot hovers at the start of `world_of()`, and keeps what it is sent."""
     autopilot = SimpleNamespace(mode=Mode.OFFBOARD, state=(2, 10, -2, 0, 0, 0, *LEVEL, 0, 0, 0), sent=[])
+    autopilot.intended_mode = Mode.OFFBOARD
     autopilot.poll = lambda: setattr(autopilot, "state_time", time.now)
     autopilot.send_target = autopilot.sent.append
     autopilot.send_rates = lambda rates, throttle: autopilot.sent.append([*rates, throttle])
@@ -94,6 +95,31 @@ def test_nothing_is_sent_after_a_takeover(pilot):
     with pytest.raises(TakenOverError, match="Hold"):
         pilot.steer(target_at(np.zeros(3), 0.0))
     assert not pilot.autopilot.sent
+
+
+def test_landing_yields_to_a_takeover(pilot):
+    pilot.autopilot.intended_mode = Mode.HOLD
+    with pytest.raises(TakenOverError, match="Hold"):
+        land(pilot)
+
+
+def test_what_queued_up_during_a_stall_is_not_taken_for_fresh(pilot, time):
+    ticks, polls = pilot.ticks(1), iter([pilot.autopilot.poll])
+    next(ticks)
+    pilot.autopilot.poll = lambda: next(polls, lambda: None)()  # the queue, and then silence
+    time.sleep(0.3)
+    next(ticks)
+    with pytest.raises(FlightError, match="no usable state"):
+        pilot.steer(target_at(np.zeros(3), 0.0))
+
+
+def test_a_short_stall_is_ridden_out_and_a_long_one_ends_the_flight(pilot, time):
+    stalls = iter([0, 0.3, 0.7])
+    with pytest.raises(FlightError, match=r"stalled for 0\.7 s"):
+        for _ in pilot.ticks(5):
+            pilot.steer(target_at(np.zeros(3), 0.0))
+            time.sleep(next(stalls))
+    assert len(pilot.autopilot.sent) == 3
 
 
 def test_without_plans_the_loop_ticks_on_brakes_and_then_gives_up(pilot, time):

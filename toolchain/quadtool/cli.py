@@ -47,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
         option("--seed", type=seed, default=0, metavar="N", help="of the noise and of generated worlds")
         return result
 
-    option = command("train", "train a controller and a planner; the same command resumes a stopped run").add_argument
+    option = command("train", "train a controller and a planner, or resume a stopped run").add_argument
     option("policy", nargs="?", choices=["controller", "planner"], help="default: both")
     option("--airframe", metavar="NAME|FILE", help="x500 (default), px4-sih, crazyflie, kppo, or a TOML file")
     option("--sensor", metavar="paper|FILE", help="the LiDAR: paper (default) or a TOML file")

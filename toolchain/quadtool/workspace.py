@@ -45,9 +45,17 @@ def new_folder(parent: Path, name: str) -> Path:
     return folder
 
 
-def require_unused(folder: Path) -> None:
+def make_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, where a folder is needed")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def claim_folder(folder: Path) -> None:
+    """Make a folder, or take one that is empty."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and will not be overwritten: remove it, or choose another --out")
+    make_folder(folder)
 
 
 def shipped_bundle(name: str = "x500") -> Path:

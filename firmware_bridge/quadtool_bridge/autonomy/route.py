@@ -14,6 +14,7 @@ from quadtool_bridge.jit import inline
 MAX_CORNERS = 256
 COMFORT = 1.0  # m of room, beyond the vehicle's radius, that a route prefers
 CRAMPED_COST = 3.0  # extra cost of a metre flown with no room at all
+GOAL_RADIUS = 0.5  # m
 LOOK_AHEAD = np.float32(6.0)  # m
 
 

@@ -30,7 +30,7 @@ class Autopilot:
         self.parameters: dict[str, float] = {}  # those that it has told us
         self.state: tuple[float, ...] = ()  # position, velocity, attitude and rates, in its local frame
         self.state_time = -math.inf  # on the monotonic clock
-        self.mode = 0
+        self.mode = self.intended_mode = 0  # they differ in a failsafe
         self.armed = False
 
     @classmethod
@@ -78,7 +78,7 @@ class Autopilot:
         elif kind == "HEARTBEAT":
             self.mode, self.armed = m.custom_mode, bool(m.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
         elif kind == "CURRENT_MODE":
-            self.mode = m.custom_mode
+            self.mode, self.intended_mode = m.custom_mode, m.intended_custom_mode
         elif kind == "PARAM_VALUE":
             is_float = m.param_type == mavlink.MAV_PARAM_TYPE_REAL32  # integers travel bytewise in the float field
             self.parameters[m.param_id] = (

@@ -7,10 +7,10 @@ import numpy as np
 
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, STATE, TARGET, Array, blocks, only_lane
 from quadtool_bridge.autonomy.reference import HOLDS, POINT, Envelope, Reference
-from quadtool_bridge.autonomy.route import Route
+from quadtool_bridge.autonomy.route import GOAL_RADIUS, Route
 from quadtool_bridge.errors import FlightError
-from quadtool_bridge.link.mavlink import Mode, mavlink
-from quadtool_bridge.runtime.pilot import Pilot
+from quadtool_bridge.link.mavlink import Mode, mavlink, mode_name
+from quadtool_bridge.runtime.pilot import Pilot, TakenOverError
 from quadtool_bridge.runtime.planning import Mailboxes
 
 RETRY_TICKS = CONTROL_HZ // 2
@@ -68,7 +68,7 @@ def take_off(pilot: Pilot, start: Array, heading: float) -> float:
     for time in pilot.ticks(30 - start[2] / CLIMB_RATE):
         target["position"][0, 2, 0] = max(-CLIMB_RATE * time, start[2])
         pilot.steer(target)
-        steady = abs(pilot.values[2] - start[2]) < 0.5 and abs(pilot.values[5]) < 0.3
+        steady = abs(pilot.values[2] - start[2]) < min(0.5, -start[2] / 2) and abs(pilot.values[5]) < 0.3
         throttles = [*throttles, pilot.autopilot.throttle] if steady else []
         if len(throttles) == THROTTLE_TICKS:
             hover = float(np.mean(throttles[THROTTLE_TICKS // 3 :]))
@@ -114,14 +114,14 @@ class Navigation:
                 plan[:], planned, self.plans = letter.values, letter.time, self.plans + 1
             if self._mail and pilot.ticker.now - planned > PLAN_STALE:
                 self._reference.brake()
-                if pilot.ticker.now - planned > PLAN_LOST:
-                    raise FlightError(f"no plan for {PLAN_LOST} s: the LiDAR or the planner has stopped")
             pilot.steer(self._reference.step(pilot.state))
+            if self._mail and pilot.ticker.now - planned > PLAN_LOST:
+                raise FlightError(f"no plan for {PLAN_LOST} s: the LiDAR or the planner has stopped")
             if self._mail:
                 self._mail.states.post(pilot.values, pilot.autopilot.state_time)
             if (
                 plan[HOLDS]
-                and math.dist(pilot.values[:3], self._goal) < 0.5
+                and math.dist(pilot.values[:3], self._goal) < GOAL_RADIUS
                 and math.dist(plan[POINT], self._goal) < 0.01
             ):
                 return True
@@ -135,17 +135,20 @@ class Navigation:
 
 
 def land(pilot: Pilot) -> None:
-    """Have PX4 brake, land where it stops and disarm. Works from any state, and needs no estimate of ours."""
+    """Have PX4 brake, land where it stops and disarm. Needs no estimate of ours, and yields to a takeover."""
     autopilot = pilot.autopilot
 
     def on_ground() -> bool:
         return autopilot.newest["EXTENDED_SYS_STATE"].landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
 
-    autopilot.send_stop()
-    insist(pilot, lambda: None, lambda: math.hypot(*pilot.values[3:6]) < 0.5, 3, autopilot.send_stop)
-    if not insist(
-        pilot, lambda: autopilot.request_mode(Mode.LAND), lambda: autopilot.mode == Mode.LAND, 3, autopilot.send_stop
-    ):
+    def brake() -> None:
+        if autopilot.intended_mode not in (Mode.OFFBOARD, Mode.LAND):
+            raise TakenOverError(f"the autopilot was switched to {mode_name(autopilot.intended_mode)}")
+        autopilot.send_stop()
+
+    brake()
+    insist(pilot, lambda: None, lambda: math.hypot(*pilot.values[3:6]) < 0.5, 3, brake)
+    if not insist(pilot, lambda: autopilot.request_mode(Mode.LAND), lambda: autopilot.mode == Mode.LAND, 3, brake):
         raise FlightError("the autopilot did not confirm Land")
     if not insist(pilot, lambda: None, on_ground, 60 + 2 * abs(pilot.values[2])):
         raise FlightError("the vehicle did not land")

@@ -1,5 +1,6 @@
 """One control tick after another: read the newest state, compute, send."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ from quadtool_bridge.link.mavlink import Mode, mode_name
 from quadtool_bridge.runtime.clock import Ticker
 
 STALE = 0.1  # s; no command is computed from an older state
+LONGEST_STALL = 0.5  # s; half of what PX4 waits, by default, before it leaves Offboard
+CATCH_UP_TICKS = 4  # enough for a new state and a new mode to arrive
 
 
 class TakenOverError(FlightError):
@@ -36,7 +39,7 @@ class Pilot:
         self.engage(0.5)
         self._throttle()  # loads the last kernel
         self.learned = False  # whether targets go to the learned controller, or to PX4's own
-        self.ticker = Ticker()
+        self.ticker, self._stall = Ticker(), 0.0
 
     def engage(self, hover_throttle: float) -> None:
         """Hand over to the learned controller. Its observer tracks the thrust from this first reading on."""
@@ -49,8 +52,13 @@ class Pilot:
         start = self.ticker.now
         while self.ticker.now - start < seconds:
             self._each_tick()
-            self.ticker.wait()
-            self.autopilot.poll()
+            before = self.ticker.now
+            self._read()
+            self._stall = self.ticker.now - before
+            if self._stall > STALE:  # a full socket drops the newest messages, so what was just read may be old
+                self.autopilot.state_time = -math.inf
+                for _ in range(CATCH_UP_TICKS):
+                    self._read()
             if self.autopilot.state:
                 self.values[:] = self.autopilot.state
                 self.values[:3] += self.origin
@@ -59,6 +67,8 @@ class Pilot:
     def steer(self, target: Array) -> None:
         """Send this tick's setpoint for a `TARGET` block."""
         autopilot = self.autopilot
+        if self._stall > LONGEST_STALL and autopilot.intended_mode == Mode.OFFBOARD:
+            raise FlightError(f"the control loop stalled for {self._stall:.1f} s: is this computer overloaded?")
         if autopilot.mode != Mode.OFFBOARD:
             raise TakenOverError(f"the autopilot left Offboard for {mode_name(autopilot.mode)}")
         if self.ticker.now - autopilot.state_time > STALE:
@@ -71,6 +81,10 @@ class Pilot:
 
     def send_to_px4(self, target: Sequence[float]) -> None:
         self.autopilot.send_target([*(target[:3] - self.origin), *target[3:]])
+
+    def _read(self) -> None:
+        self.ticker.wait()
+        self.autopilot.poll()
 
     def _throttle(self) -> float:
         return throttle_for(self._command[3], self._law.max_thrust, F(self.thrust_curve))

@@ -4,7 +4,8 @@ import numpy as np
 
 from quadtool_bridge.autonomy.controller import Policy
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, TICKS_PER_PLAN, Array, get
-from quadtool_bridge.autonomy.planner import ACTION_COUNT, FEATURE_COUNT, FEATURE_SCALE
+from quadtool_bridge.autonomy.perception import FEATURE_COUNT, FEATURE_SCALE
+from quadtool_bridge.autonomy.planner import ACTION_COUNT
 from quadtool_bridge.autonomy.reference import VELOCITY
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_sim.airframe import Airframe

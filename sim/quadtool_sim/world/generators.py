@@ -74,12 +74,14 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
     rng = np.random.default_rng([list(KINDS).index(kind), family, seed])
     size, groups = KINDS[kind](rng)
     start, goal = (
-        np.array([x, *rng.uniform([0.2 * size[1], 1.5 - size[2]], [0.8 * size[1], -1.5])]) for x in (3, size[0] - 3)
+        np.array([x, *rng.uniform([0.2 * size[1], 1 - size[2]], [0.8 * size[1], -1])]) for x in (3, size[0] - 3)
     )
+    if rng.random() < 0.25:  # the vehicle starts facing away from its goal
+        start, goal = goal, start
     shapes = np.concatenate(groups)
     for end in start, goal:
         column = np.linspace(end, end * [1, 1, 0], 4, dtype=np.float32)  # take-off and landing pass through it
-        shapes = shapes[np.min([distances(shapes, point) for point in column], axis=0) > rng.uniform(1.3, 3)]
+        shapes = shapes[np.min([distances(shapes, point) for point in column], axis=0) > rng.uniform(0.8, 3)]
     growth = max(radius / 0.4, 1.0)
     for field in "centre", "half", "leg":
         shapes[field] *= growth

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.route import GOAL_RADIUS
 from quadtool_sim.world.world import World
-
-GOAL_RADIUS = 0.5  # m
 
 
 @dataclass(frozen=True)

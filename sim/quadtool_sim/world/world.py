@@ -50,8 +50,8 @@ class World:
     shapes: Array
 
     def prior_map(self) -> OccupancyMap:
-        """What a vehicle may know in advance: the bounds, and the mapped obstacles that stand still."""
-        known = OccupancyMap.empty(self.low, self.high)
+        """What a vehicle may know in advance: the bounds above ground, and the mapped obstacles that stand still."""
+        known = OccupancyMap.empty(self.low, np.minimum(self.high, [np.inf, np.inf, 0]))
         mapped = self.shapes[(self.shapes["mapped"] != 0) & (self.shapes["pace"] == 0)]
         _stamp(mapped, *map(known.index, extents(mapped)), known.low, known.voxel, known.occupied)
         return known

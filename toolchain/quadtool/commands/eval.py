@@ -6,7 +6,7 @@ from statistics import fmean
 
 from quadtool.console import Result, tracked
 from quadtool.evaluation.course import fly_worlds
-from quadtool.workspace import chosen_bundle
+from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import InputError
 from quadtool_sim.airframe import airframe_of
@@ -26,7 +26,7 @@ def run(options: Namespace) -> Result:
         else suite(EVALUATION, GENERATED_WORLDS, airframe.radius, options.seed)
     )
     if options.trajectories:
-        options.trajectories.mkdir(parents=True, exist_ok=True)
+        make_folder(options.trajectories)
     flights = fly_worlds(airframe, bundle.manifest.sensor, *policies, worlds, options.seed, options.trajectories)
     scores = {world.name: score for world, score in tracked(flights, "Flying", len(worlds))}
 

@@ -4,7 +4,7 @@ from typing import Any
 from quadtool.console import Result, gate_report, gate_summary, say
 from quadtool.export.bundling import build_bundle, write_bundle
 from quadtool.training.run import Run
-from quadtool.workspace import BUNDLES, latest, new_folder, note_latest, require_unused
+from quadtool.workspace import BUNDLES, claim_folder, latest, new_folder, note_latest
 from quadtool_bridge.errors import InputError
 
 
@@ -14,10 +14,9 @@ def run(options: Namespace) -> Result:
         raise InputError("nothing has been trained here: run `quadtool train`, or name a run")
     run = Run.open(folder)
     if run.unfinished:
-        raise InputError(f"{folder} has not finished training: resume it with `quadtool train --out {folder}`")
+        raise InputError(f"{folder} has not finished training: resume it with `{run.resume_command}`")
     if options.out:
-        require_unused(options.out)
-        options.out.mkdir(parents=True, exist_ok=True)
+        claim_folder(options.out)
     say(f"Exporting {folder}" if options.run else f"Taking the last run, {folder}")
     manifest, graphs = build_bundle(run)
     out = options.out or new_folder(BUNDLES, run.record.airframe.name)

@@ -3,7 +3,7 @@ from typing import Any
 
 from quadtool.console import Result, say
 from quadtool.sitl.session import Sortie, fly_sortie
-from quadtool.workspace import chosen_bundle
+from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
 from quadtool_sim.world.generators import EVALUATION, generate, open_field
 from quadtool_sim.world.world import load_world
@@ -23,7 +23,7 @@ def run(options: Namespace) -> Result:
         radius = bundle.manifest.envelope.radius
         world = open_field(step) if step else generate("forest", EVALUATION, options.seed, radius)
     if options.trajectories:
-        options.trajectories.mkdir(parents=True, exist_ok=True)
+        make_folder(options.trajectories)
     learned = options.control == "learned"
     sortie = Sortie(
         bundle, world, bool(step), learned, options.px4, options.connect, options.seed, options.trajectories
@@ -40,10 +40,11 @@ def _report(s: dict[str, Any]) -> str:
         lines.append(f"  {settled} within 10 cm; ended {100 * s['final_error']:.1f} cm from the target")
     elif "time" in s:
         lines.append(f"  {s['length']:.1f} m in {s['time']:.1f} s; least clearance {s['clearance']:.2f} m")
-    lines += [
-        f"  control at {s['control_hz']:.1f} Hz, planner at {s['planner_hz']:.1f} Hz",
-        f"  simulated at {s['real_time_factor']:.2f} × real time",
-        f"  {s['missed_deadlines']} missed deadlines; 99 % of ticks took {s['tick_p99_us']} µs or less",
-        "  landed and disarmed" if s["landed"] else "  did not land",
-    ]
+    if s["control_hz"] is not None:
+        lines += [
+            f"  control at {s['control_hz']:.1f} Hz, planner at {s['planner_hz']:.1f} Hz",
+            f"  simulated at {s['real_time_factor']:.2f} × real time",
+            f"  {s['missed_deadlines']} missed deadlines; 99 % of ticks took {s['tick_p99_us']} µs or less",
+        ]
+    lines.append("  landed and disarmed" if s["landed"] else "  did not land")
     return "\n".join(lines)

@@ -19,14 +19,14 @@ def run(options: Namespace) -> Result:
     with exclusively(run.folder):
         verb = "Continuing" if run.record.stages else "Starting"
         say(f"{verb} {run.folder}: {run.record.airframe.name}, seed {run.record.seed}")
-        run.set_stages(request.stages | run.record.stages)
+        request.apply_to(run)
         note_latest(run.folder)
         try:
             for role in request.stages:
                 if role in run.unfinished:
                     train(run, role)
         except KeyboardInterrupt:
-            raise KeyboardInterrupt(f"interrupted: the same command resumes {run.folder}") from None
+            raise KeyboardInterrupt(f"interrupted: resume with `{run.resume_command}`") from None
 
     seconds, passed = round(time.monotonic() - began, 1), all(gate.passed for gate in run.gates.values())
     lines = [gate_report(role, gate) for role, gate in run.gates.items()]

@@ -50,12 +50,12 @@ def controller_gate(policy: Policy, airframe: Airframe, seed: int) -> Gate:
 
 
 def slowness(airframe: Airframe) -> float:
-    """How many times longer than the X500 an airframe needs to move a metre; never less than 1."""
+    """How many times longer than the X500 an airframe needs to move a metre; from 1 to 3."""
 
     def seconds(frame: Airframe) -> float:
         return 2 / math.sqrt(frame.level_acceleration) + 4 * (frame.rate_lag + frame.motor_lag)
 
-    return max(seconds(airframe) / seconds(load_airframe("x500")), 1.0)
+    return min(max(seconds(airframe) / seconds(load_airframe("x500")), 1.0), 3.0)
 
 
 def _errors(policy: Policy, fleet: Fleet, course: Course, seconds: float) -> Iterator[tuple[float, Array]]:

@@ -7,11 +7,12 @@ import numpy as np
 
 from quadtool_bridge.autonomy.controller import Policy
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, Array
+from quadtool_bridge.autonomy.route import GOAL_RADIUS
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.flights import Flights
 from quadtool_sim.vehicle.conditions import standard
-from quadtool_sim.world.score import GOAL_RADIUS, Score, score, write_trajectory
+from quadtool_sim.world.score import Score, score, write_trajectory
 from quadtool_sim.world.world import World
 
 VEHICLES = 64

@@ -12,6 +12,7 @@ import numpy as np
 
 from quadtool.sitl.backends import Backend, open_backend
 from quadtool.sitl.handshake import shake_hands
+from quadtool_bridge.autonomy.route import GOAL_RADIUS
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import FlightError, InputError
@@ -74,7 +75,8 @@ def _fly(
 ) -> dict[str, Any]:
     world, autopilot, ticker = sortie.world, backend.autopilot, pilot.ticker
     summary: dict[str, Any] = {"outcome": "aborted", "cause": None, "landed": False, "hover_throttle": None}
-    start, stamp, ours_to_land = flight.target_at(world.start, 0.0), autopilot.state_stamp, True
+    start, stamp = flight.target_at(world.start, 0.0), autopilot.state_stamp
+    ours_to_land, interrupted = True, False
     try:
         say("arming")
         flight.arm(pilot)
@@ -93,17 +95,19 @@ def _fly(
         stamp = autopilot.state_stamp
         if sortie.step:
             flight.hold(pilot, flight.target_at(world.goal, 0.0), world.time_limit)
-        arrived = (
-            math.dist(pilot.values[:3], world.goal) < 0.5 if sortie.step else navigation.fly(pilot, world.time_limit)
-        )
+            arrived = math.dist(pilot.values[:3], world.goal) < GOAL_RADIUS
+        else:
+            arrived = navigation.fly(pilot, world.time_limit)
         summary |= _timing(pilot, navigation, stamp)
         if not sortie.step:
             navigation.stop(pilot)
         summary["outcome"] = "success" if arrived else "did not arrive"
-    except (FlightError, KeyboardInterrupt) as error:
+    except FlightError as error:
         summary |= _timing(pilot, navigation, stamp) | {"cause": _cause(error, backend)}
-        # A simulator of our own is simply shut down on Ctrl-C; anyone else's is left with its vehicle landed.
-        ours_to_land = not isinstance(error, TakenOverError) and (isinstance(error, FlightError) or bool(backend.relay))
+        ours_to_land = not isinstance(error, TakenOverError)
+    except KeyboardInterrupt:
+        # A simulator of our own is simply shut down; anyone else's is left with its vehicle landed.
+        ours_to_land, interrupted = bool(backend.relay), True
     stage.roll(False)
     if ours_to_land and autopilot.armed and backend.simulator.process.is_alive():
         try:
@@ -112,27 +116,33 @@ def _fly(
             summary["landed"] = True
         except FlightError as error:
             summary |= {"outcome": "aborted", "cause": summary["cause"] or _cause(error, backend)}
+    if interrupted:
+        raise KeyboardInterrupt
     return summary
 
 
-def _cause(error: BaseException, backend: Backend) -> str:
+def _cause(error: FlightError, backend: Backend) -> str:
     backend.simulator.process.join(0.2)
     try:
         backend.simulator.require_alive()  # if it has died, that is the deeper cause
     except FlightError as death:
         return str(death)
-    return str(error) or "interrupted"
+    return str(error)
 
 
 def _timing(pilot: Pilot, navigation: flight.Navigation, first_stamp: int) -> dict[str, Any]:
-    ticker, seconds = pilot.ticker, max(pilot.ticker.seconds, 1e-9)
+    ticker = pilot.ticker
+
+    def rate(count: float) -> float | None:
+        return round(count / ticker.seconds, 2) if ticker.seconds >= 1 else None
+
     return {
-        "control_hz": round(ticker.ticks / seconds, 2),
-        "planner_hz": round(navigation.plans / seconds, 2),
+        "control_hz": rate(ticker.ticks),
+        "planner_hz": rate(navigation.plans),
         "missed_deadlines": ticker.missed,
         "tick_median_us": ticker.work_percentile(50),
         "tick_p99_us": ticker.work_percentile(99),
-        "real_time_factor": round((pilot.autopilot.state_stamp - first_stamp) / 1e6 / seconds, 3),
+        "real_time_factor": rate((pilot.autopilot.state_stamp - first_stamp) / 1e6),
     }
 
 

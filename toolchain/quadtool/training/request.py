@@ -1,11 +1,12 @@
 """Which run a `train` command means: a stopped one to resume, one to add a planner to, or a new one."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from quadtool.training.recipe import settings_for
 from quadtool.training.run import RECORD, Record, Run, Stage
-from quadtool.workspace import RUNS, latest, new_folder, require_unused
+from quadtool.workspace import RUNS, claim_folder, latest, new_folder
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.bundle import Role
 from quadtool_bridge.errors import InputError
@@ -32,12 +33,19 @@ class Request:
             seed=self.seed or 0, airframe=self.airframe or load_airframe("x500"), sensor=self.sensor or Sensor()
         )
 
+    def apply_to(self, run: Run) -> None:
+        """Add what the run lacks. Only a planner depends on the sensor, so that may come late."""
+        run.record = run.record.model_copy(update={"sensor": self.sensor or run.record.sensor})
+        run.set_stages(self.stages | run.record.stages)
+
     def objection_to(self, run: Run) -> str | None:
         """Why this request cannot continue `run`."""
-        for name in "airframe", "sensor", "seed":
+        for name in "airframe", "seed", *["sensor"] * ("planner" in run.record.stages):
             if getattr(self, name) not in (None, getattr(run.record, name)):
                 return f"was started with another {name}"
-        if not all(gate.passed for gate in run.gates.values()) or self.stages.keys() <= run.gates.keys():
+        if not all(gate.passed for gate in run.gates.values()):
+            return "has failed its gate"
+        if self.stages.keys() <= run.gates.keys():
             return "is already trained"
         stopped = self.stages.keys() & run.unfinished
         if self.budget and any(run.record.stages[role] != self.stages[role] for role in stopped):
@@ -51,23 +59,23 @@ def run_for(request: Request, out: Path | None) -> Run:
         if objection := request.objection_to(run):
             raise InputError(f"{out} {objection} and will not be overwritten: remove it, or choose another --out")
         return run
-    record = request.new_record()
     if out:
-        require_unused(out)
-        out.mkdir(parents=True, exist_ok=True)
-    elif last := _last_run(request):
-        return last
+        claim_folder(out)
+    elif last := latest().run:
+        if request.policy == "planner":
+            if objection := request.objection_to(run := Run.open(last)):
+                raise InputError(f"the last run, {last}, {objection}: name another with --out, or train both policies")
+            return run
+        with suppress(InputError):  # a damaged run is no reason not to start a new one
+            if _repeats(request, run := Run.open(last)):
+                return run
+    record = request.new_record()
     return Run(out or new_folder(RUNS, record.airframe.name), record)
 
 
-def _last_run(request: Request) -> Run | None:
-    """The last run, if the request is the command that started it or asks for its missing planner."""
-    folder = latest().run
-    if not folder or request.objection_to(run := Run.open(folder)):
-        return None
-    repeats = run.unfinished and run.record == request.new_record().model_copy(update={"stages": run.record.stages})
-    same_work = all(
-        run.record.stages.get(role, Stage(settings=s.settings)).settings == s.settings
-        for role, s in request.stages.items()
-    )
-    return run if request.policy == "planner" or (repeats and same_work) else None
+def _repeats(request: Request, run: Run) -> bool:
+    """Whether the request is the command that started a run which has stopped short."""
+    stages = run.record.stages
+    same_work = all(stages.get(role, stage).settings == stage.settings for role, stage in request.stages.items())
+    same_vehicle = run.record == request.new_record().model_copy(update={"stages": stages})
+    return bool(run.unfinished) and same_work and same_vehicle and not request.objection_to(run)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,6 +54,11 @@ class Run:
         """What is still to train. Nothing is trained over a controller that failed."""
         fit = all(gate.passed for gate in self.gates.values())
         return [role for role, stage in self.record.stages.items() if fit and not stage.gate]
+
+    @property
+    def resume_command(self) -> str:
+        policy = [] if "planner" in self.record.stages else ["controller"]
+        return shlex.join(["quadtool", "train", *policy, "--out", str(self.folder)])
 
     def set_stages(self, stages: dict[Role, Stage]) -> None:
         self.record = self.record.model_copy(update={"stages": self.record.stages | stages})
