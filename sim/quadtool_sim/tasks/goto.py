@@ -1,6 +1,7 @@
 """The controller's task: from any state, reach a target and stay there."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,7 +34,7 @@ from quadtool_bridge.autonomy.vectors import (
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.vehicle.body import acceleration_of
-from quadtool_sim.vehicle.conditions import attitudes, horizontal_vectors, randomised, spatial_vectors
+from quadtool_sim.vehicle.conditions import Conditions, attitudes, horizontal_vectors, randomised, spatial_vectors
 from quadtool_sim.vehicle.fleet import Fleet
 
 TICKS_PER_STEP = 5  # an action is held this long in training, so that its effect stands out from the noise
@@ -41,6 +42,7 @@ EPISODE_STEPS = 90
 ALTITUDE = 100.0  # m; the ground plays no part
 FARTHEST_START = 8.0  # m
 START_POOL = 16384
+SLOWEST_SHARE = 0.25
 PRIVILEGED_COUNT = 16
 
 # Costs of a step. The logarithm of the distance keeps the last centimetres worth closing.
@@ -137,6 +139,17 @@ class Goto:
         return rewards
 
 
+def _with_slowest(drawn: Conditions, airframe: Airframe, which: Array) -> Conditions:
+    """Give some vehicles the most delay, lag and inertia at once. That corner is rare, and the first to oscillate."""
+    ranges = airframe.randomisation
+    return replace(
+        drawn,
+        delay=np.where(which, ranges.delay[1], np.asarray(drawn.delay)),
+        motor_lag=np.where(which, ranges.motor_lag[1], drawn.motor_lag),
+        inertia=np.where(which[:, None], ranges.inertia[1], drawn.inertia),
+    )
+
+
 def _starts(airframe: Airframe, rng: np.random.Generator) -> Array:
     """Vehicles to restart from, as rows. Half are upset; the rest are nearly at rest, as before a step."""
     count = START_POOL
@@ -146,7 +159,7 @@ def _starts(airframe: Airframe, rng: np.random.Generator) -> Array:
     pool = Fleet(airframe, count)
     pool.reset(
         np.arange(count),
-        randomised(rng, count, airframe),
+        _with_slowest(randomised(rng, count, airframe), airframe, rng.random(count) < SLOWEST_SHARE),
         position=offset - [0, 0, ALTITUDE],
         velocity=spatial_vectors(rng, upset * rng.uniform(0, 5, count)),
         attitude=attitudes(horizontal_vectors(rng, upset * rng.uniform(0, 1.3, count)), headings),
