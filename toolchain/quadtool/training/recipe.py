@@ -5,7 +5,7 @@ from quadtool_bridge.bundle import Role
 
 FAST: dict[Role, SacSettings] = {
     "controller": SacSettings(
-        updates=12_000,
+        updates=9_000,
         environments=256,
         updates_per_step=4,
         warm_up_steps=40,
