@@ -1,12 +1,14 @@
 """What the planner sees, and what its actions stand for."""
 
 import math
+from itertools import groupby
 
 import numpy as np
 import pytest
 from pytest import approx
 
 from helpers import LEVEL, airframe, state_at, world_of
+from quadtool_bridge.autonomy.escape import ASIDE_STEPS, PAST_STEPS, PATIENCE
 from quadtool_bridge.autonomy.grid import MEMORY_STEPS
 from quadtool_bridge.autonomy.perception import COURSE_AT, GRID_AT, PROBE_MARGIN
 from quadtool_bridge.autonomy.planner import Planner
@@ -97,6 +99,20 @@ def test_nothing_moves_until_the_sensor_faces_the_route(planner):
 def test_the_last_metres_are_a_glide_only_if_they_are_clear(planner, obstacle_north, glides):
     see(planner, [(obstacle_north, 0, 0)], position=(26, 10, -3))
     assert planner.plan(np.float32([[0, 0, 0]]))[0, HOLDS] == glides
+
+
+def test_a_vehicle_that_gets_no_nearer_is_led_to_each_side_in_turn(planner):
+    eastward = []
+    for _ in range(2 * (PATIENCE + ASIDE_STEPS + PAST_STEPS)):
+        see(planner, NOTHING)
+        eastward.append(round(float(planner.progress["ahead"][0, 1])))
+    assert [east for east, _ in groupby(eastward)] == [0, -6, -4, 0, 6, 4]
+
+
+def test_a_vehicle_that_creeps_on_is_left_on_its_route(planner):
+    for step in range(100):
+        see(planner, NOTHING, position=(10 + 0.03 * step, 10, -3))
+        assert planner.progress["ahead"][0] == approx([6, 0, 0], abs=1e-4)
 
 
 def test_at_the_goal_the_plan_holds_whatever_the_action(planner):

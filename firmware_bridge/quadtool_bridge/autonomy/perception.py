@@ -8,6 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from quadtool_bridge.autonomy.escape import ESCAPE, led_toward
 from quadtool_bridge.autonomy.grid import (
     AHEAD,
     CELLS,
@@ -101,6 +102,7 @@ PROGRESS = np.dtype(
         ("opening", np.float32, 3),  # unit vector, NED
         ("ahead", np.float32, 3),  # m, level, to the look-ahead point
         ("remaining", np.float32),  # m to the goal
+        ("escape", ESCAPE),
         ("under_way", np.int32),
         ("approaching", np.int32),
         ("arrived", np.int32),
@@ -179,6 +181,8 @@ def observe(
         progress.leg, point, progress.remaining = look_ahead(
             progress.corners[: progress.corner_count], progress.leg, position
         )
+        if progress.under_way:
+            point = led_toward(progress.escape, position, point, progress.remaining, progress.opening)
         progress.arrived |= progress.remaining < ARRIVAL
         progress.attitude[0], progress.attitude[1], progress.attitude[2], progress.attitude[3] = attitude
         ahead, velocity = to_body(heading, sub(point, position)), to_body(heading, load(state.velocity, i))
