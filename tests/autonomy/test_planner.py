@@ -70,6 +70,20 @@ def test_a_point_that_leaves_the_view_is_remembered_for_a_while(planner):
     assert seen[-1] < 0.02
 
 
+def test_a_trunk_is_remembered_while_another_hides_it(planner):
+    east = turned(2, 90)
+    see(planner, [toward(2, 4)], attitude=east)
+    see(planner, [toward(2, 2)], attitude=east)
+    see(planner, NOTHING, position=(8, 14, -3), velocity=(1, 0, 0), attitude=turned(2, 180))
+    assert planner.features[0, COURSE_AT] > 0.6
+
+
+def test_sideways_it_goes_only_slowly_unless_it_goes_forward_too(planner):
+    see(planner, NOTHING)
+    assert planner.plan(np.float32([[-0.7, 1, 0]]))[0, 1] == approx(0.6)
+    assert planner.plan(np.float32([[0.3, 1, 0]]))[0, 1] == approx(2.8)
+
+
 def test_a_point_that_has_gone_from_the_view_is_forgotten_at_once(planner):
     assert see(planner, [toward(0, 3)]).any()
     assert not see(planner, NOTHING).any()

@@ -54,7 +54,7 @@ def _index(place: Real, count: int) -> np.int32:
 
 
 @inline
-def _cell(point: Vec) -> np.int32:
+def cell_of(point: Vec) -> np.int32:
     """The cell of a point in the level frame. The top and bottom rings also take all beyond them."""
     x, y, z = point
     sector = _angle(y, x) * F(SECTORS / (2 * math.pi)) + F(SECTORS / 2)
@@ -63,7 +63,7 @@ def _cell(point: Vec) -> np.int32:
 
 
 @inline
-def _keep(points: Array, squares: Array, cell: int, square: Real, point: Vec, age: Real) -> None:
+def keep(points: Array, squares: Array, cell: int, square: Real, point: Vec, age: Real) -> None:
     squares[cell] = square
     points[X, cell], points[Y, cell], points[Z, cell] = point
     points[AGE, cell] = age
@@ -75,24 +75,26 @@ def column(points: Array, k: int) -> Vec:
 
 
 @inline
+def in_view(point: Vec, view: tuple[Real, Real]) -> bool:
+    """For a point in FRD. `view` is the cosine of half the sensor's width and the sine of half its height."""
+    x, y, z = point
+    return x > view[0] * math.sqrt(x * x + y * y) and z * z < view[1] * view[1] * dot(point, point)
+
+
+@inline
 def recall(
     remembered: Array, position: Vec, attitude: Quat, view: tuple[Real, Real], points: Array, squares: Array
 ) -> None:
-    """Start a grid from remembered world points, leaving out the stale ones and those that the sensor sees anew.
-
-    `view` is the cosine of half the sensor's width and the sine of half its height.
-    """
+    """Start a grid from remembered world points, leaving out the stale ones and those that the sensor sees anew."""
     squares[:] = EMPTY
     for k in range(CELLS):
         offset = sub(column(remembered, k), position)
         square = dot(offset, offset)
-        x, y, z = to_body(attitude, offset)
-        in_view = x > view[0] * math.sqrt(x * x + y * y) and z * z < view[1] * view[1] * square
-        if remembered[AGE, k] < MEMORY_STEPS and not in_view:
+        if remembered[AGE, k] < MEMORY_STEPS and not in_view(to_body(attitude, offset), view):
             point = to_body(level(attitude), offset)
-            cell = _cell(point)
+            cell = cell_of(point)
             if square < squares[cell]:
-                _keep(points, squares, cell, square, point, remembered[AGE, k] + ONE)
+                keep(points, squares, cell, square, point, remembered[AGE, k] + ONE)
 
 
 @inline
@@ -101,12 +103,12 @@ def add_scan(scan: Array, attitude: Quat, points: Array, squares: Array, cells: 
     tilt = _tilt(attitude)
     xs, ys, zs = scan[0], scan[1], scan[2]
     for k in range(len(xs)):
-        cells[k] = _cell(to_world(tilt, (xs[k], ys[k], zs[k])))
+        cells[k] = cell_of(to_world(tilt, (xs[k], ys[k], zs[k])))
     for k in range(len(xs)):
         point = xs[k], ys[k], zs[k]
         square, cell = dot(point, point), np.uint32(cells[k])
         if square > ZERO and square < squares[cell]:
-            _keep(points, squares, cell, square, to_world(tilt, point), ZERO)
+            keep(points, squares, cell, square, to_world(tilt, point), ZERO)
 
 
 @inline

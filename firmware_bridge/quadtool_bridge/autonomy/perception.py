@@ -21,6 +21,7 @@ from quadtool_bridge.autonomy.grid import (
 from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, row, vector, write
 from quadtool_bridge.autonomy.room import detour, nearness, pressures, room_among, room_in_bounds
 from quadtool_bridge.autonomy.route import LOOK_AHEAD, MAX_CORNERS, look_ahead
+from quadtool_bridge.autonomy.trail import SLOTS, follow_trail
 from quadtool_bridge.autonomy.vectors import (
     HALF,
     ONE,
@@ -97,6 +98,7 @@ PROGRESS = np.dtype(
         ("leg", np.int32),
         ("bounds", np.float32, (2, 3)),
         ("remembered", np.float32, (4, CELLS)),
+        ("trail", np.float32, (4, SLOTS)),
         ("last_action", np.float32, 3),
         ("attitude", np.float32, 4),  # at the last observation
         ("opening", np.float32, 3),  # unit vector, NED
@@ -177,6 +179,7 @@ def observe(
         recall(progress.remembered, position, attitude, view, points, squares)
         add_scan(scans[n - first], attitude, points, squares, cells)
         remember(points, squares, position, attitude, progress.remembered)
+        follow_trail(progress.trail, position, attitude, view, points, squares)
 
         progress.leg, point, progress.remaining = look_ahead(
             progress.corners[: progress.corner_count], progress.leg, position

@@ -16,13 +16,16 @@ from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
     ONE,
     ORIGIN,
+    ZERO,
     F,
     Real,
     add_scaled,
+    clip,
     clip_norm,
     heading_of,
     least,
     level,
+    most,
     scale,
     to_world,
     unit,
@@ -35,6 +38,7 @@ ACTIONS = (
     ("down", 1, "0.35 × top speed", "level"),
 )
 ACTION_COUNT = 3
+BLIND_SPEED = F(0.15)  # share of the top speed by which the speed to the side may exceed the speed forward
 
 
 @kernel
@@ -44,7 +48,9 @@ def _plan(progresses: Array, actions: Array, speed: Real, acceleration: Real, pl
         forward, right, down = row(actions, n)
         write(progress.last_action, 0, (forward, right, down))
         attitude = last_attitude(progress)
-        wanted = scale((F(0.4) + F(0.65) * forward, F(0.7) * right, F(0.35) * down), speed)
+        forward = F(0.4) + F(0.65) * forward
+        sideways = BLIND_SPEED + most(forward, ZERO)  # it must not dash where the sensor has yet to look
+        wanted = scale((forward, clip(F(0.7) * right, -sideways, sideways), F(0.35) * down), speed)
         limit = least(speed, F(0.4) + stopping_speed(progress.remaining, acceleration))
         velocity = to_world(level(attitude), scale(clip_norm(wanted, speed), limit / speed))
         # The sensor looks between the opening and where the vehicle is going.
@@ -75,7 +81,7 @@ class Planner:
         progress = self.progress[vehicle]
         progress["corners"][: len(route.corners)], progress["corner_count"] = route.corners, len(route.corners)
         progress["bounds"] = route.low, route.high
-        progress["remembered"][AGE] = MEMORY_STEPS
+        progress["remembered"][AGE] = progress["trail"][AGE] = MEMORY_STEPS
 
     def observe(self, states: Array, scans: Array, first: int = 0) -> Array:
         """Take in scans, (vehicle, 3, point) in FRD, for the vehicles from `first` on."""
