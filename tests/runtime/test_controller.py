@@ -39,13 +39,13 @@ def test_on_target_it_commands_a_hover(controller):
 def test_it_learns_an_unknown_payload_and_wind_and_turns_to_its_heading(controller):
     fleet, commands = Fleet(airframe(), 1), blocks(COMMAND, 1)
     fleet.reset(np.arange(1), Conditions(mass=1.2, wind=np.array([3.0, -3, 0])), (0, 0, -10))
-    for _ in range(8 * CONTROL_HZ):
+    for _ in range(12 * CONTROL_HZ):  # the heading is the last to settle
         command = controller.step(*np.split(only_lane(fleet.estimate), [3, 6, 10]), (2, 1, -11), heading=2.0)
         only_lane(commands)[:] = *command.body_rates, command.thrust
         fleet.tick(commands)
     truth = only_lane(fleet.truth)
     assert truth[:3] == approx([2, 1, -11], abs=1e-3)
-    assert 2 * np.arctan2(truth[9], truth[6]) == approx(2.0, abs=0.01)
+    assert 2 * np.arctan2(truth[9], truth[6]) == approx(2.0, abs=0.005)
     assert command.thrust == approx(1.2 * GRAVITY, rel=0.02)
 
 
