@@ -50,7 +50,7 @@ class PolicyEntry(Schema):
 
 
 class Manifest(Schema):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     seed: int
     airframe: dict[str, Any]  # the airframe file, for the simulator
     sensor: Sensor
@@ -117,10 +117,13 @@ class Bundle:
             graphs[role] = files[precision]
         return cls(path, manifest, graphs)
 
-    def policy(self, role: Role) -> OnnxPolicy:
+    def graph(self, role: Role) -> bytes:
         if role not in self.graphs:
             raise InputError(f"{self.path} has no {role}: train one with `quadtool train`")
-        return OnnxPolicy(self.graphs[role])
+        return self.graphs[role]
+
+    def policy(self, role: Role) -> OnnxPolicy:
+        return OnnxPolicy(self.graph(role))
 
 
 def _checked(file: Path, graph: Graph) -> bytes:

@@ -1,4 +1,4 @@
-"""Many navigating vehicles in virtual time. Training and `eval` both fly these."""
+"""Many vehicles that fly plans through worlds, in virtual time. Training and `eval` both fly these."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,10 @@ import numpy as np
 
 from quadtool_bridge.autonomy.controller import ControlLaw, Policy
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, TICKS_PER_PLAN, Array, get
-from quadtool_bridge.autonomy.planner import Planner
 from quadtool_bridge.autonomy.reference import Reference
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_sim.airframe import Airframe
-from quadtool_sim.cores import spread
 from quadtool_sim.vehicle.conditions import Conditions, attitudes
 from quadtool_sim.vehicle.fleet import Fleet
 from quadtool_sim.world.index import build_index, clearances
@@ -20,28 +18,27 @@ from quadtool_sim.world.world import World
 
 PLAN_DELAY = 4  # ticks from a scan to the adoption of its plan
 TICK_TIMES = np.arange(1, TICKS_PER_PLAN + 1, dtype=np.float32) / CONTROL_HZ
-SCANS_AT_ONCE = 16  # few enough to stay in the cache
+ESTIMATE_LAG = 0.02  # s by which the standard estimate is older than a scan
 
 
 class Flights:
-    """The planner and controller get the estimate, the scans and the route. The worlds and the truth stay here."""
+    """A planner gets `fleet.estimate` and `scan`. The worlds and the truth stay here."""
 
     def __init__(
         self, airframe: Airframe, sensor: Sensor, controller: Policy, worlds: Sequence[World], count: int, seed: int
     ) -> None:
         self._worlds, self._controller, self._radius = worlds, controller, F(airframe.radius)
-        self._routes = [world.route(airframe.radius) for world in worlds]
         self._index = build_index(worlds)
         self._lidar = Lidar(sensor, self._index)
         self.fleet, self.law = Fleet(airframe, count, seed), ControlLaw(airframe.control_model, count)
-        self.planner, self.reference = Planner(airframe.envelope, sensor, count), Reference(airframe.envelope, count)
+        self.reference = Reference(airframe.envelope, count)
         self.world = np.zeros(count, np.int64)  # which world each vehicle is in
         self.times = np.zeros(count, np.float32)  # s since each started
 
     @property
     def state(self) -> list[Array]:
         reference = self.reference
-        flying = [self.fleet.vehicles, self.fleet.ticks, self.law.memory, self.planner.progress, self.world, self.times]
+        flying = [self.fleet.vehicles, self.fleet.ticks, self.law.memory, self.world, self.times]
         return [*flying, reference.targets, reference.plans, reference.fences]
 
     def start(self, vehicles: Array, worlds: Array, conditions: Conditions, headings: Array) -> None:
@@ -51,14 +48,10 @@ class Flights:
         self.fleet.reset(vehicles, conditions, starts, attitude=attitudes(np.zeros_like(starts), headings))
         self.law.reset(vehicles)
         for vehicle, k, heading in zip(vehicles, worlds, headings, strict=True):
-            route = self._routes[k]
-            self.planner.reset(vehicle, route)
-            self.reference.reset(vehicle, route.corners[[0, -1]], heading, route.low, route.high)
+            self.reference.reset(vehicle, self._worlds[k].errand, heading)
 
-    def sense(self, rng: np.random.Generator) -> Array:
-        """Scan, and return the planner's features."""
-        spread(self._sense, self.fleet.count, SCANS_AT_ONCE, int(rng.integers(2**31)))
-        return self.planner.features
+    def scan(self, draw: int, vehicles: range) -> Array:
+        return self._lidar.scan(self.world, self.fleet.truth, self.times, draw, vehicles)
 
     def fly(self, plans: Array) -> tuple[Array, Array]:
         """Fly one planner step. Returns the true position and clearance after each tick, as (tick, vehicle, ...)."""
@@ -77,10 +70,3 @@ class Flights:
         """The true clearance at positions, (time, vehicle, 3), that are reached so many seconds from now."""
         worlds, times = np.tile(self.world, len(seconds)), (self.times + seconds[:, None]).ravel()
         return clearances(self._index, worlds, positions.reshape(-1, 3), times, self._radius).reshape(len(seconds), -1)
-
-    def _sense(self, first: int, stop: int, draw: int) -> None:
-        for at in range(first, stop, SCANS_AT_ONCE):
-            vehicles = range(at, min(at + SCANS_AT_ONCE, stop))
-            self.planner.observe(
-                self.fleet.estimate, self._lidar.scan(self.world, self.fleet.truth, self.times, draw, vehicles), at
-            )

@@ -103,3 +103,23 @@ def load4(field: Array, lane: int) -> Quat:
 @inline
 def store4(field: Array, lane: int, q: Quat) -> None:
     field[0, lane], field[1, lane], field[2, lane], field[3, lane] = q
+
+
+@inline
+def quaternion(values: Array) -> Quat:
+    return values[0], values[1], values[2], values[3]
+
+
+@inline
+def write4(values: Array, q: Quat) -> None:
+    values[0], values[1], values[2], values[3] = q
+
+
+@inline
+def column(points: Array, k: int) -> Vec:
+    return points[0, k], points[1, k], points[2, k]
+
+
+@inline
+def write_column(points: Array, k: int, a: Vec) -> None:
+    points[0, k], points[1, k], points[2, k] = a

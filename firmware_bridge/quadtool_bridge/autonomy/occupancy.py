@@ -1,63 +1,121 @@
-"""The voxel map that routes are searched on."""
+"""The occupancy map: voxels that are unknown, free or occupied. Its size is fixed by the bounds, and capped."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.jit import kernel
+from quadtool_bridge.autonomy.depth import ROWS, in_registers, locate, ray_of
+from quadtool_bridge.autonomy.lanes import Array, Block, column, quaternion, vector
+from quadtool_bridge.autonomy.sight import image_back
+from quadtool_bridge.autonomy.vectors import HALF, ONE, TINY, ZERO, F, Real, Vec, add_scaled, least, scale, sub, to_world
+from quadtool_bridge.jit import inline, kernel
 
 FINEST_VOXEL = 0.2  # m
-MAX_VOXELS = 3_000_000
-
-
-@kernel
-def _spread_distance(squared: Array, reach: int) -> Array:
-    """One axis (the middle one) of a squared distance transform, exact up to `reach` voxels."""
-    result = squared.copy()
-    for i in range(squared.shape[0]):
-        for j in range(squared.shape[1]):
-            for near in range(max(j - reach, 0), min(j + reach + 1, squared.shape[1])):
-                gap = np.float32((near - j) ** 2)
-                for k in range(squared.shape[2]):
-                    result[i, j, k] = min(result[i, j, k], squared[i, near, k] + gap)
-    return result
+MAX_VOXELS = 8_000_000  # of one byte
+UNKNOWN, FREE, OCCUPIED = 0, 1, 4  # each sight through an occupied voxel takes one off, until it is free
+SURVEYED = 5  # occupied, by a source that knows where the obstacle ends
 
 
 @dataclass(frozen=True)
 class OccupancyMap:
-    """All that a vehicle knows of a place before it flies: the bounds, and the voxels that hold mapped obstacles."""
-
-    low: Array  # m, NED
-    high: Array
-    occupied: Array  # bool; the voxels fill the bounds exactly
+    low: Array  # m, NED; the corner of the first voxel
+    voxel: float  # m
+    cells: Array  # uint8; an even number along each axis
 
     @classmethod
     def empty(cls, low: Array, high: Array) -> "OccupancyMap":
-        side = max(FINEST_VOXEL, math.prod(high - low) ** (1 / 3) / MAX_VOXELS ** (1 / 3))
-        return cls(low, high, np.zeros(np.ceil((high - low) / side).astype(int), bool))
+        voxel = FINEST_VOXEL
+        while math.prod(shape := 2 * np.ceil((high - low) / (2 * voxel) - 1e-6).clip(1).astype(int)) > MAX_VOXELS:
+            voxel = round(1.02 * voxel, 3)
+        return cls(np.array(low, float), voxel, np.zeros(shape, np.uint8))
 
     @property
-    def voxel(self) -> Array:
-        return (self.high - self.low) / self.occupied.shape
+    def high(self) -> Array:
+        return self.low + self.voxel * np.array(self.cells.shape)
 
-    def index(self, point: Array) -> Array:
-        return np.clip((point - self.low) // self.voxel, 0, np.subtract(self.occupied.shape, 1)).astype(np.int64)
+    @property
+    def occupied(self) -> Array:
+        return self.cells > FREE
+
+    def index(self, points: Array) -> Array:
+        return np.clip((points - self.low) // self.voxel, 0, np.subtract(self.cells.shape, 1)).astype(np.int64)
 
     def centre(self, index: Array) -> Array:
         return self.low + (index + 0.5) * self.voxel
 
-    def clearance(self, limit: float) -> Array:
-        """Metres from each voxel's centre to the nearest occupied one or the bounds, exact up to `limit`."""
-        shape, side = self.occupied.shape, self.voxel.min()
-        reach = math.ceil(limit / side)
-        squared = np.where(self.occupied, np.float32(0), np.float32(reach**2))
-        for axis in range(3):
-            squared = _spread_distance(squared.reshape(math.prod(shape[:axis]), shape[axis], -1), reach)
-        clearance = np.sqrt(squared.reshape(shape)) * np.float32(side)
-        for axis, count in enumerate(shape):
-            inward = np.minimum(np.arange(count), np.arange(count)[::-1]) + 0.5
-            to_bounds = np.expand_dims(inward * self.voxel[axis], [k for k in range(3) if k != axis])
-            np.minimum(clearance, to_bounds.astype(np.float32), out=clearance)
-        return clearance
+    def absorb(self, other: "OccupancyMap") -> None:
+        """Add what another map of the same place knows, whatever its voxels. Occupied wins over free."""
+        spans = [self.low[k] + self.voxel * np.arange(self.cells.shape[k] + 1) for k in range(3)]
+        edges = [(span - other.low[k]) / other.voxel for k, span in enumerate(spans)]
+        _absorb(self.cells, other.cells, *edges)
+
+    def update(self, progress: Array, changed: Array) -> None:
+        """Enter the newest scan of a flight. `changed`, a low and a high index, grows to take in what is new."""
+        _update(self.cells, self.low.astype(np.float32), F(self.voxel), progress, changed)
+
+
+@kernel
+def _absorb(cells: Array, other: Array, xs: Array, ys: Array, zs: Array) -> None:
+    for i, j, k in np.ndindex(cells.shape):
+        for x in range(max(math.floor(xs[i] + 0.01), 0), min(math.ceil(xs[i + 1] - 0.01), other.shape[0])):
+            for y in range(max(math.floor(ys[j] + 0.01), 0), min(math.ceil(ys[j + 1] - 0.01), other.shape[1])):
+                for z in range(max(math.floor(zs[k] + 0.01), 0), min(math.ceil(zs[k + 1] - 0.01), other.shape[2])):
+                    cells[i, j, k] = max(cells[i, j, k], other[x, y, z])
+
+
+@inline
+def _seen_through(lens: Block, image: Block, centre: Vec, voxel: Real) -> bool:
+    """All of a voxel, by its corners: a ray through one part says nothing of a pole in another."""
+    for corner in range(8):
+        toward = F(corner & 1) - HALF, F(corner >> 1 & 1) - HALF, F(corner >> 2) - HALF
+        pixel, distance = locate(lens, image, add_scaled(centre, toward, voxel))
+        if distance + F(0.1) > image.depths[pixel]:
+            return False
+    pixel, distance = locate(lens, image, centre)
+    return distance < image.cautious[pixel]
+
+
+@inline
+def _note(changed: Array, i: int, j: int, k: int) -> None:
+    for axis, at in enumerate((i, j, k)):
+        changed[0, axis], changed[1, axis] = min(changed[0, axis], at), max(changed[1, axis], at + 1)
+
+
+@inline
+def _inside(cells: Array, place: Vec) -> bool:
+    nx, ny, nz = cells.shape
+    return ZERO <= place[0] < nx and ZERO <= place[1] < ny and ZERO <= place[2] < nz
+
+
+@inline
+def _steps_inside(cells: Array, start: Vec, step: Vec) -> Real:
+    steps = F(1e6)
+    for axis in range(3):
+        gap = F(cells.shape[axis]) - start[axis] if step[axis] > ZERO else start[axis]
+        steps = least(steps, (gap - F(0.01)) / (abs(step[axis]) + TINY))
+    return steps
+
+
+@kernel
+def _update(cells: Array, low: Array, voxel: Real, progress: Array, changed: Array) -> None:
+    lens, image, hits = progress[0].sight.lens, image_back(progress[0].sight, 0), progress[0].hits
+    start = scale(sub(vector(image.origin), vector(low)), ONE / voxel)
+    for across in range(lens.columns if _inside(cells, start) else 0):
+        for down in range(lens.rows):
+            step = to_world(quaternion(image.attitude), ray_of(in_registers(lens), across, down))
+            length = least(image.depths[across * ROWS + down] / voxel - HALF, _steps_inside(cells, start, step))
+            for n in range(math.ceil(length)):
+                x, y, z = add_scaled(start, step, F(n))
+                i, j, k = np.uint32(x), np.uint32(y), np.uint32(z)
+                if cells[i, j, k] <= FREE:
+                    cells[i, j, k] = FREE
+                elif _seen_through(lens, image, add_scaled(vector(low), (F(i) + HALF, F(j) + HALF, F(k) + HALF), voxel), voxel):
+                    cells[i, j, k] -= 1
+                    _note(changed, np.int64(i), np.int64(j), np.int64(k))
+    for n in range(hits["count"]):
+        place = scale(sub(column(hits.points, n), vector(low)), ONE / voxel)
+        if _inside(cells, place) and not hits.moving[n]:
+            at = int(place[0]), int(place[1]), int(place[2])
+            cells[at] = max(cells[at], OCCUPIED)
+            _note(changed, at[0], at[1], at[2])

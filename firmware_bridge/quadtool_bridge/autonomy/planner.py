@@ -4,90 +4,122 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.grid import (
-    AGE,
-    MEMORY_STEPS,
-)
-from quadtool_bridge.autonomy.lanes import Array, row, vector, write
-from quadtool_bridge.autonomy.perception import FEATURE_COUNT, PROGRESS, last_attitude, observe
+from quadtool_bridge.autonomy.lanes import Array, Block, quaternion, row, vector, write
+from quadtool_bridge.autonomy.perception import FEATURE_COUNT, observe
+from quadtool_bridge.autonomy.progress import blank_progress, rig_for
 from quadtool_bridge.autonomy.reference import HEADING, HOLDS, PLAN_WIDTH, Envelope, stopping_speed
-from quadtool_bridge.autonomy.route import Route
+from quadtool_bridge.autonomy.route import MAX_CORNERS, Errand
+from quadtool_bridge.autonomy.senses import take_in
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
+    HALF,
     ONE,
-    ORIGIN,
-    ZERO,
+    TINY,
     F,
     Real,
+    Vec,
     add_scaled,
     clip,
     clip_norm,
     heading_of,
     least,
-    level,
-    most,
+    norm,
     scale,
     to_world,
     unit,
+    wrapped,
 )
-from quadtool_bridge.jit import kernel
+from quadtool_bridge.jit import inline, kernel
 
 ACTIONS = (
-    ("forward", 1, "−1 is −0.25 × top speed, 1 is 1.05 ×", "level"),
-    ("right", 1, "0.7 × top speed", "level"),
-    ("down", 1, "0.35 × top speed", "level"),
+    ("forward", 1, "−1 is −0.35 × top speed, 1 is 1.05 ×", "course"),
+    ("right", 1, "0.7 × top speed", "course"),
+    ("down", 1, "0.4 × top speed", "course"),
 )
 ACTION_COUNT = 3
-BLIND_SPEED = F(0.15)  # share of the top speed by which the speed to the side may exceed the speed forward
+BLIND_SPEED = F(0.12)  # share of the top speed, in a direction that is far out of the sensor's view
+VIEW_EDGE = F(math.radians(25))  # to each side of the view's edge, over which the speed falls to that
+
+
+@inline
+def _within_sight(rig: Block, progress: Block, velocity: Vec) -> Vec:
+    off_nose = abs(wrapped(math.atan2(velocity[1], velocity[0]) - heading_of(quaternion(progress.attitude))))
+    seen = ONE if rig.side_view > F(3) else clip(HALF + HALF * (rig.side_view - off_nose) / VIEW_EDGE, BLIND_SPEED, ONE)
+    north, east, _ = clip_norm((velocity[0], velocity[1], F(0)), seen * rig.speed)
+    return north, east, velocity[2]
 
 
 @kernel
-def _plan(progresses: Array, actions: Array, speed: Real, acceleration: Real, plans: Array) -> None:
+def velocities_of(rigs: Array, progresses: Array, actions: Array) -> Array:
+    rig, velocities = rigs[0], np.empty((len(actions), 3), np.float32)
     for n in range(len(actions)):
-        progress, plan = progresses[n], plans[n]
-        forward, right, down = row(actions, n)
-        write(progress.last_action, 0, (forward, right, down))
-        attitude = last_attitude(progress)
-        forward = F(0.4) + F(0.65) * forward
-        sideways = BLIND_SPEED + most(forward, ZERO)  # it must not dash where the sensor has yet to look
-        wanted = scale((forward, clip(F(0.7) * right, -sideways, sideways), F(0.35) * down), speed)
-        limit = least(speed, F(0.4) + stopping_speed(progress.remaining, acceleration))
-        velocity = to_world(level(attitude), scale(clip_norm(wanted, speed), limit / speed))
-        # The sensor looks between the opening and where the vehicle is going.
-        look = add_scaled(vector(progress.opening), velocity, F(0.7) / speed)
-        if not progress.under_way:
-            velocity, look = ORIGIN, unit(to_world(level(attitude), vector(progress.ahead)))
+        progress, (forward, right, down) = progresses[n], row(actions, n)
+        share = clip_norm((F(0.35) + F(0.7) * forward, F(0.7) * right, F(0.4) * down), ONE)
+        limit = least(rig.speed, HALF + stopping_speed(progress.remaining, rig.acceleration))
+        write(velocities[n], 0, to_world(quaternion(progress.course), scale(share, limit)))
+    return velocities
+
+
+@kernel
+def _plan(rigs: Array, progresses: Array, velocities: Array, plans: Array) -> None:
+    rig = rigs[0]
+    for n in range(len(velocities)):
+        progress, plan, velocity = progresses[n], plans[n], row(velocities, n)
+        aim, opening = vector(progress.aim), vector(progress.opening)
+        if progress.approaching:
+            velocity = scale(aim, least(stopping_speed(norm(aim), rig.acceleration), rig.speed) / (norm(aim) + TINY))
+            opening = unit(aim)
+        velocity = _within_sight(rig, progress, velocity)
         write(plan, 0, velocity)
-        turns = not progress.under_way or (progress.remaining > ONE and look[0] ** 2 + look[1] ** 2 > F(0.05))
-        plan[HEADING] = math.atan2(look[1], look[0]) if turns else heading_of(attitude)
-        plan[HOLDS] = progress.arrived or (progress.under_way and progress.approaching)
+        write(progress.command, 0, velocity)
+        # The sensor looks between where the vehicle is going, where it could go and where it must.
+        look = add_scaled(add_scaled(unit(aim), opening, F(0.7)), velocity, ONE / rig.speed)
+        turns = look[0] ** 2 + look[1] ** 2 > F(0.1) and not progress.arrived
+        plan[HEADING] = math.atan2(look[1], look[0]) if turns else heading_of(quaternion(progress.attitude))
+        plan[HOLDS] = progress.arrived
         write(plan, HOLDS + 1, row(progress.corners, progress.corner_count - 1))
+
+
+@kernel
+def _observe(
+    rigs: Array, progress: Array, states: Array, first: int, scans: Array, times: Array, lag: Real, features: Array
+) -> None:
+    for n in range(first, first + len(scans)):
+        take_in(rigs, progress[n:], states, n, scans[n - first], times[n], lag)
+        observe(rigs, progress[n:], features[n])
 
 
 class Planner:
     """The planners of `count` vehicles. Each step is one `observe` and one `plan`."""
 
     def __init__(self, envelope: Envelope, sensor: Sensor, count: int = 1) -> None:
-        self._limits = F(envelope.speed), F(envelope.acceleration)
-        # A little inside the true view, so that a point at its very edge is not forgotten unseen.
-        view = F(math.cos(math.radians(sensor.width / 2 - 2))), F(math.sin(math.radians(sensor.height / 2 - 2)))
-        self._settings = view, F(envelope.radius), F(envelope.speed)
-        self.progress = np.zeros(count, PROGRESS)
+        self._radius = envelope.radius
+        self.rig, self.progress = rig_for(envelope, sensor), blank_progress(sensor, count)
         self.features = np.zeros((count, FEATURE_COUNT), np.float32)
         self.plans = np.zeros((count, PLAN_WIDTH), np.float32)
 
-    def reset(self, vehicle: int, route: Route) -> None:
-        self.progress[vehicle] = 0
-        progress = self.progress[vehicle]
-        progress["corners"][: len(route.corners)], progress["corner_count"] = route.corners, len(route.corners)
-        progress["bounds"] = route.low, route.high
-        progress["remembered"][AGE] = progress["trail"][AGE] = MEMORY_STEPS
+    def reset(self, vehicle: int, errand: Errand, corners: Array) -> None:
+        progress, ends = self.progress[vehicle], np.array([errand.start, errand.goal])
+        progress["fence"], progress["floor"] = errand.fence(self._radius), errand.high[2]
+        progress["command"] = progress["opening"] = 0
+        progress["sight"]["taken"] = progress["movers"]["count"] = progress["surfaces"]["count"] = 0
+        progress["sight"]["columns"] = np.column_stack([ends[:, :2], np.full(2, ends[:, 2].min())])
+        self.follow(vehicle, corners)
 
-    def observe(self, states: Array, scans: Array, first: int = 0) -> Array:
-        """Take in scans, (vehicle, 3, point) in FRD, for the vehicles from `first` on."""
-        observe(first, first + len(scans), scans, self.progress, states, *self._settings, self.features)
+    def follow(self, vehicle: int, corners: Array) -> None:
+        """Of a route with too many corners the last are skipped; a later search brings them back."""
+        progress, kept = self.progress[vehicle], np.vstack([corners[:-1][: MAX_CORNERS - 1], corners[-1]])
+        progress["corners"][: len(kept)], progress["corner_count"] = kept, len(kept)
+        progress["leg"] = progress["arrived"] = 0
+
+    def observe(self, states: Array, scans: Array, times: Array, lag: float, first: int = 0) -> Array:
+        """Take in scans, (vehicle, 3, point), for the vehicles from `first` on. The states are `lag` seconds older."""
+        _observe(self.rig, self.progress, states, first, scans, times, F(lag), self.features)
         return self.features
 
-    def plan(self, actions: Array) -> Array:
-        _plan(self.progress, actions, *self._limits, self.plans)
+    def velocities(self, actions: Array) -> Array:
+        return velocities_of(self.rig, self.progress, actions)
+
+    def plan(self, velocities: Array) -> Array:
+        _plan(self.rig, self.progress, velocities, self.plans)
         return self.plans

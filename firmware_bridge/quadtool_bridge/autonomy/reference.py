@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from quadtool_bridge.autonomy.lanes import LANES, TARGET, TICK, Array, blocks, load, store
+from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.autonomy.vectors import (
     TINY,
     ZERO,
@@ -32,9 +33,8 @@ PLAN_WIDTH = 8
 VELOCITY_GAIN = F(4.0)  # 1/s
 ACCELERATION_SHARE = F(0.1)  # of its gap, each tick
 JERK = F(30.0)  # m/s³; tilting at 3 rad/s, which a rate loop can follow
-TURN_RATE = F(1.5)  # rad/s
+TURN_RATE = F(2.0)  # rad/s
 LEASH = F(0.25)  # m that the target may stray from the vehicle; short, since the planner cannot see the gap
-FENCE_MARGIN = 0.3  # m, beyond the vehicle's radius
 
 
 class Envelope(Schema):
@@ -91,12 +91,11 @@ class Reference:
         self.plans = np.zeros((count, PLAN_WIDTH), np.float32)
         self.fences = np.zeros((count, 2, 3), np.float32)
 
-    def reset(self, vehicle: int, ends: Array, heading: float, low: Array, high: Array) -> None:
-        """Stand at the first of `ends`, fenced inside the bounds. The fence bulges to take in the start and goal."""
-        margin = self._envelope.radius + FENCE_MARGIN
-        self.fences[vehicle] = np.vstack([low + margin, ends]).min(axis=0), np.vstack([high - margin, ends]).max(axis=0)
-        self.plans[vehicle] = 0, 0, 0, heading, 1, *ends[0]
-        for name, value in ("position", ends[0]), ("velocity", 0), ("acceleration", 0), ("heading", heading):
+    def reset(self, vehicle: int, errand: Errand, heading: float) -> None:
+        """Stand at the errand's start."""
+        self.fences[vehicle] = errand.fence(self._envelope.radius)
+        self.plans[vehicle] = 0, 0, 0, heading, 1, *errand.start
+        for name, value in ("position", errand.start), ("velocity", 0), ("acceleration", 0), ("heading", heading):
             self.targets[name][vehicle // LANES, ..., vehicle % LANES] = value
 
     def brake(self) -> None:

@@ -134,3 +134,22 @@ def heading_of(q: Quat) -> Real:
 @inline
 def wrapped(angle: Real) -> Real:
     return angle - F(2 * math.pi) * np.floor(angle * F(0.5 / math.pi) + HALF)
+
+
+@inline
+def compose(q: Quat, then: Quat) -> Quat:
+    """`q` after a rotation about its own axes."""
+    a, b = (q[1], q[2], q[3]), (then[1], then[2], then[3])
+    x, y, z = add(add_scaled(scale(a, then[0]), b, q[0]), cross(a, b))
+    return q[0] * then[0] - dot(a, b), x, y, z
+
+
+@inline
+def bearing(y: Real, x: Real) -> Real:
+    """atan2 to 0.005°, as a polynomial, since the library's does not vectorise."""
+    ratio = least(abs(x), abs(y)) / (most(abs(x), abs(y)) + TINY)
+    s = ratio * ratio
+    angle = ratio * (F(0.9992150) + s * (F(-0.3211819) + s * (F(0.1462766) + s * F(-0.0389929))))
+    angle = F(math.pi / 2) - angle if abs(y) > abs(x) else angle
+    angle = F(math.pi) - angle if x < ZERO else angle
+    return -angle if y < ZERO else angle

@@ -1,8 +1,10 @@
 """A helper process that never outlives its parent."""
 
 import multiprocessing
+import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -25,6 +27,17 @@ class Lifeline:
         self.ready.value = 1
         parent = multiprocessing.parent_process()
         return parent is not None and parent.is_alive()
+
+
+def end_with_parent() -> None:
+    """For a child that never asks its lifeline: exit as soon as the parent has, even if that was killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _main(work: Callable[..., None], lifeline: Lifeline, *arguments: Any) -> None:

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from quadtool_bridge.autonomy.lanes import Array
+from quadtool_sim.vehicle.conditions import horizontal_vectors
 from quadtool_sim.world.shapes import BOX, CYLINDER, SHAPE, SPHERE, make_shapes
+from quadtool_sim.world.walls import hurdles, maze
 from quadtool_sim.world.world import World, distances
 
 # Seeds come in families, so that no world that is flown for a result can have been trained on.
@@ -61,11 +63,59 @@ def _streets(rng: Generator) -> tuple[Array, list[Array]]:
     return size, [buildings, _poles(rng, size, 0.025, 0.7), _balls(rng, size, 0.006, 1.0)]
 
 
+def _crowd(rng: Generator) -> tuple[Array, list[Array]]:
+    """Posts, and walkers that do not give way."""
+    size = rng.uniform([28, 20, 3.5], [40, 28, 5.5])
+    walkers = _poles(rng, size, rng.uniform(0.02, 0.055), 1.1)
+    walkers["half"][:, :2] = np.maximum(walkers["half"][:, :2], 0.18)
+    lengths = rng.uniform(3, 12, len(walkers))
+    walkers["leg"], walkers["pace"] = horizontal_vectors(rng, lengths), rng.uniform(0.4, 1.7, len(walkers)) / lengths
+    return size, [_poles(rng, size, rng.uniform(0.05, 0.15), 1.1), walkers]
+
+
+def _aviary(rng: Generator) -> tuple[Array, list[Array]]:
+    """A tall space with masts, beams and birds."""
+    size = rng.uniform([35, 20, 8], [50, 26, 14])
+    beams = _boxes(rng, size, 0.02, [3, 0.3, 0.3], [10, 1.2, 3], aloft=True)
+    return size, [_poles(rng, size, 0.025, 2.0), beams, _balls(rng, size, rng.uniform(0.03, 0.08), 2.3)]
+
+
+def _grove(rng: Generator) -> tuple[Array, list[Array]]:
+    """Trees with low branches and foliage."""
+    size = rng.uniform([18, 10, 4], [26, 14, 6])
+    trunks = _poles(rng, size, rng.uniform(0.06, 0.14), 0.6)
+    centres = np.repeat(trunks["centre"], 7, axis=0) + rng.normal(0, [0.35, 0.35, 0], (7 * len(trunks), 3))
+    centres[:, 2] = -rng.uniform(0.8, size[2], len(centres))
+    sizes = rng.uniform([0.4, 0.1, 0.1], [1.6, 0.6, 0.4], centres.shape)
+    return size, [trunks, make_shapes(BOX, centres, sizes, yaw=rng.uniform(0, np.pi, len(centres)))]
+
+
+def _maze(rng: Generator) -> tuple[Array, list[Array]]:
+    side, height = rng.uniform([5.5, 3.2], [9, 5])
+    return np.array([4 * side, 3 * side, height]), [maze(rng, (4, 3), side, height)]
+
+
+def _hurdles(rng: Generator) -> tuple[Array, list[Array]]:
+    size = rng.uniform([28, 7, 4], [42, 12, 6])
+    return size, [hurdles(rng, size)]
+
+
 KINDS: dict[str, Callable[[Generator], tuple[Array, list[Array]]]] = {
     "forest": _forest,
     "yard": _yard,
     "streets": _streets,
     "thicket": lambda rng: _forest(rng, (0.14, 0.19)),
+    "crowd": _crowd,
+    "aviary": _aviary,
+    "grove": _grove,
+    "maze": _maze,
+    "hurdles": _hurdles,
+}
+WALLED = "maze", "hurdles"  # whose walls stay whole, and which take longer
+SUITES = {kind: [kind] for kind in KINDS} | {
+    "mixed": list(KINDS),
+    "gate": ["forest", "yard", "forest", "streets", "forest", "yard", "forest", "forest"],
+    "training": [*KINDS, "forest", "thicket", "crowd", "crowd", "crowd", "aviary", "maze"],
 }
 
 
@@ -76,23 +126,26 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
     start, goal = (
         np.array([x, *rng.uniform([0.2 * size[1], 1 - size[2]], [0.8 * size[1], -1])]) for x in (3, size[0] - 3)
     )
+    if kind == "maze":  # in the middles of two corner rooms
+        start[1], goal[1] = rng.permutation([1, 5]) * size[1] / 6
     if rng.random() < 0.25:  # the vehicle starts facing away from its goal
         start, goal = goal, start
     shapes = np.concatenate(groups)
-    for end in start, goal:
-        column = np.linspace(end, end * [1, 1, 0], 4, dtype=np.float32)  # take-off and landing pass through it
+    for end in () if kind in WALLED else (start, goal):
+        column = np.linspace(end, end * [1, 1, 0], 8, dtype=np.float32)  # take-off and landing pass through it
         shapes = shapes[np.min([distances(shapes, point) for point in column], axis=0) > rng.uniform(0.8, 3)]
+        passing = [distances(shapes, column[0], time) for time in np.arange(0, 3, 0.25)]
+        shapes = shapes[(shapes["pace"] == 0) | (np.min(passing, axis=0) > 1.5)]
     growth = max(radius / 0.4, 1.0)
     for field in "centre", "half", "leg":
         shapes[field] *= growth
     low, high = growth * np.array([[0, 0, -size[2]], [size[0], size[1], 0]])
-    return World(f"{kind}-{seed}", low, high, growth * start, growth * goal, round(1.2 * growth * size[0]), shapes)
+    time_limit = round((6 if kind in WALLED else 1.2) * growth * max(size[0], 28))
+    return World(f"{kind}-{seed}", low, high, growth * start, growth * goal, time_limit, shapes)
 
 
-def suite(family: int, count: int, radius: float, seed: int = 0) -> list[World]:
-    """Five forests to two yards and one of streets. In training two are thickets, where tight spots come oftener."""
-    dense = "thicket" if family == TRAINING else "forest"
-    kinds = ["forest", "yard", dense, "streets", "forest", "yard", dense, "forest"]
+def suite(name: str, family: int, count: int, radius: float, seed: int = 0) -> list[World]:
+    kinds = SUITES[name]
     return [generate(kinds[k % len(kinds)], family, seed * count + k, radius) for k in range(count)]
 
 

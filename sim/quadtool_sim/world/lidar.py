@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, vector
+from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, quaternion, vector
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
     HALF,
@@ -16,7 +16,10 @@ from quadtool_bridge.autonomy.vectors import (
     Quat,
     Real,
     Vec,
+    add,
     add_scaled,
+    bearing,
+    compose,
     dot,
     least,
     most,
@@ -35,6 +38,7 @@ from quadtool_sim.world.shapes import BOX, CYLINDER, MISS, SPHERE, centre_at, di
 
 FAN_SPACING = 1.0  # degrees; a pole of 10 cm radius spans 1.15° at 10 m
 FAN_RAYS = 32
+PRESETS = Path(__file__).parents[1] / "presets" / "sensors"
 
 
 @inline
@@ -55,30 +59,43 @@ def _trace_fan(kind: int, half: Vec, origin: Vec, ahead: Vec, down: Vec, rays: A
 
 
 @inline
-def _trace(
-    shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, rays: Array, cut: Array, ranges: Array
-) -> None:
+def _fans_around(middle: Vec, bulk: Real, fans: Array, rays: Array) -> tuple[int, int]:
+    """The fans that may cut a sphere, given in the sensor's frame."""
+    level, count = math.sqrt(middle[0] * middle[0] + middle[1] * middle[1]), fans.shape[1]
+    above = level * rays[1, 0] - middle[2] * rays[0, 0]  # how far it is outside the top ray, and the bottom one
+    below = middle[2] * rays[0, -1] - level * rays[1, -1]
+    if level <= F(1.05) * bulk:
+        return 0, count
+    if most(above, below) > bulk:
+        return 0, 0
+    first = bearing(fans[1, 0], fans[0, 0])
+    per_radian = F(count - 1) / (-F(2) * first)
+    at = (bearing(middle[1], middle[0]) - first) * per_radian
+    spread = bearing(bulk, math.sqrt(level * level - bulk * bulk)) * per_radian + F(0.05)
+    if first < F(-1.5):  # wide enough for a shape behind to reach in from both sides
+        return (0, count) if at < spread or at + spread > F(count - 1) else (math.ceil(at - spread), int(at + spread) + 1)
+    return max(math.ceil(at - spread), 0), min(math.floor(at + spread) + 1, count)
+
+
+@inline
+def _trace(shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, rays: Array, ranges: Array) -> None:
     """Shorten `ranges` to one shape. `origin` is the sensor's place from the shape's centre."""
+    half, kind = vector(shape.half), shape.kind
+    # Only the part of a tall shape that is in range can be hit.
+    top, bottom = most(-half[2], origin[2] - reach), least(half[2], origin[2] + reach)
+    part, from_part = (half[0], half[1], HALF * (bottom - top)), (origin[0], origin[1], origin[2] - HALF * (bottom + top))
+    bulk = norm(part)
+    first, stop = _fans_around(to_body(attitude, scale(from_part, -ONE)), bulk, fans, rays)
+    if first >= stop or top > bottom:
+        return
     forward = in_own_axes(shape, to_world(attitude, (ONE, ZERO, ZERO)))
     right = in_own_axes(shape, to_world(attitude, (ZERO, ONE, ZERO)))
     down = in_own_axes(shape, to_world(attitude, (ZERO, ZERO, ONE)))
-    origin, half, kind = in_own_axes(shape, origin), vector(shape.half), shape.kind
-    # Only the part of a tall shape that is in range can be hit.
-    top, bottom = most(-half[2], origin[2] - reach), least(half[2], origin[2] + reach)
-    part, from_part = (
-        (half[0], half[1], HALF * (bottom - top)),
-        (origin[0], origin[1], origin[2] - HALF * (bottom + top)),
-    )
-    bulk = norm(part)
-    for f in range(len(cut)):
-        ahead, normal = (
-            add_scaled(scale(forward, fans[0, f]), right, fans[1, f]),
-            add_scaled(scale(right, fans[0, f]), forward, -fans[1, f]),
-        )
-        cut[f] = _cut_by(kind, part, from_part, normal) & (dot(from_part, ahead) < bulk)
-    for f in range(len(cut)):
-        if cut[f]:
-            ahead = add_scaled(scale(forward, fans[0, f]), right, fans[1, f])
+    origin, from_part = in_own_axes(shape, origin), in_own_axes(shape, from_part)
+    for f in range(np.uint32(first), np.uint32(stop)):
+        ahead = add_scaled(scale(forward, fans[0, f]), right, fans[1, f])
+        normal = add_scaled(scale(right, fans[0, f]), forward, -fans[1, f])
+        if _cut_by(kind, part, from_part, normal) and dot(from_part, ahead) < bulk:
             # A constant kind in each call lets the loop over the rays vectorise.
             if kind == BOX:
                 _trace_fan(BOX, half, origin, ahead, down, rays, ranges[f])
@@ -98,17 +115,19 @@ def _scan(
     fans: Array,
     rays: Array,
     directions: Array,
+    mount: Array,
     reach: Real,
     noise: Real,
     draw: int,
     scans: Array,
 ) -> None:
-    found, cut = np.empty(len(index.shapes), np.int32), np.empty(fans.shape[1], np.bool_)
+    found = np.empty(len(index.shapes), np.int32)
     ranges = np.empty(directions.shape[1], np.float32)
     by_fan = ranges.reshape(fans.shape[1], rays.shape[1])
     xs, ys, zs = directions[0], directions[1], directions[2]
     for n in range(first, first + len(scans)):
         position, attitude = load(states[n // LANES].position, n % LANES), load4(states[n // LANES].attitude, n % LANES)
+        position, attitude = add(position, to_world(attitude, vector(mount))), compose(attitude, quaternion(mount[3:]))
         down = to_body(attitude, (ZERO, ZERO, ONE))
         for k in range(len(ranges)):
             descent = dot(down, (xs[k], ys[k], zs[k]))
@@ -116,7 +135,7 @@ def _scan(
         for k in range(nearby(index, worlds[n], position, reach, found)):
             shape = index.shapes[found[k]]
             if distance_to(shape, position, times[n]) < reach:
-                _trace(shape, sub(position, centre_at(shape, times[n])), attitude, reach, fans, rays, cut, by_fan)
+                _trace(shape, sub(position, centre_at(shape, times[n])), attitude, reach, fans, rays, by_fan)
         stream, scan = scrambled(draw + n), scans[n - first]
         for k in range(len(ranges)):
             ranges[k] = most(ranges[k] + noise * gaussian(stream + k), ZERO) if ranges[k] <= reach else ZERO
@@ -126,11 +145,10 @@ def _scan(
 
 
 def load_sensor(name_or_file: str) -> Sensor:
-    if name_or_file == Sensor().name:
-        return Sensor()
-    if not Path(name_or_file).exists():
-        raise InputError(f"sensor {name_or_file!r} is neither a file nor a preset ({Sensor().name})")
-    return read_toml(Path(name_or_file), Sensor)
+    presets = {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+    if name_or_file not in presets and not Path(name_or_file).exists():
+        raise InputError(f"sensor {name_or_file!r} is neither a file nor a preset ({', '.join(presets)})")
+    return read_toml(presets.get(name_or_file, Path(name_or_file)), Sensor)
 
 
 class Lidar:
@@ -138,16 +156,17 @@ class Lidar:
         self._index, self._reach, self._noise = index, F(sensor.range), F(sensor.noise)
         azimuths, dips = (
             _centred(sensor.width, math.ceil(sensor.width / FAN_SPACING)),
-            _centred(sensor.height, FAN_RAYS),
+            _centred(sensor.height, FAN_RAYS) - math.radians(sensor.elevation),
         )
+        self._mount = np.array([*sensor.mount.position, *sensor.mount.attitude], np.float32)
         self._fans, self._rays = (np.array([np.cos(a), np.sin(a)], np.float32) for a in (azimuths, dips))
         level = np.outer(self._fans, self._rays[0]).reshape(2, -1)
-        self.directions = np.vstack([level, np.tile(self._rays[1], len(azimuths))])  # (3, ray), FRD
+        self.directions = np.vstack([level, np.tile(self._rays[1], len(azimuths))])  # (3, ray), in the sensor's frame
 
     def scan(self, worlds: Array, states: Array, times: Array, draw: int, vehicles: range = range(1)) -> Array:
-        """Points, (vehicle, 3, ray) in FRD, from some vehicles' true states. A ray with no return gives zeros."""
+        """Points, (vehicle, 3, ray) in the sensor's frame, from true states. A ray with no return gives zeros."""
         scans = np.empty((len(vehicles), *self.directions.shape), np.float32)
-        geometry = self._fans, self._rays, self.directions, self._reach
+        geometry = self._fans, self._rays, self.directions, self._mount, self._reach
         _scan(vehicles.start, self._index, worlds, states, times, *geometry, self._noise, draw, scans)
         return scans
 

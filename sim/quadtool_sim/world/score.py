@@ -7,7 +7,10 @@ import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.route import GOAL_RADIUS
-from quadtool_sim.world.world import World
+from quadtool_sim.world.shapes import KIND_NAMES
+from quadtool_sim.world.world import World, distances
+
+STILL_TIME, STILL_DISTANCE = 8.0, 2.0  # a vehicle is stuck if, for so many s, it stays within so many m
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class Score:
     time: float  # s until that was settled
     length: float  # m flown by then
     clearance: float  # m; the least by then
+    cause: str | None  # of a failure
 
 
 def score(world: World, times: Array, positions: Array, clearances: Array) -> Score:
@@ -30,7 +34,22 @@ def score(world: World, times: Array, positions: Array, clearances: Array) -> Sc
     outcome = min(firsts, key=firsts.__getitem__, default="did not arrive")
     end = firsts.get(outcome, len(times) - 1) + 1
     length = np.linalg.norm(np.diff(positions[:end], axis=0), axis=1).sum()
-    return Score(outcome, float(times[end - 1]), float(length), float(clearances[:end].min()))
+    time, cause = float(times[end - 1]), _cause(world, outcome, times[:end], positions[:end])
+    return Score(outcome, time, float(length), float(clearances[:end].min()), cause)
+
+
+def _cause(world: World, outcome: str, times: Array, positions: Array) -> str | None:
+    if outcome == "collision":
+        gaps = distances(world.shapes, positions[-1].astype(np.float32), float(times[-1]))
+        if not gaps.min(initial=np.inf) < -positions[-1, 2]:
+            return "hit the ground"
+        shape = world.shapes[gaps.argmin()]
+        state = "a moving" if shape["pace"] else "a mapped" if shape["mapped"] else "an unmapped"
+        return f"hit {state} {KIND_NAMES[shape['kind']]}"
+    if outcome == "did not arrive":
+        moved = np.ptp(positions[times > times[-1] - STILL_TIME], axis=0).max()
+        return "ran out of time on the way" if moved > STILL_DISTANCE else "was stuck when time ran out"
+    return "left the bounds" if outcome == "out of bounds" else None
 
 
 def settling_time(times: Array, errors: Array) -> float | None:

@@ -10,6 +10,7 @@ from quadtool_bridge.autonomy.vectors import ONE, TINY, TWO, ZERO, Real, Vec, ad
 from quadtool_bridge.jit import inline
 
 BOX, CYLINDER, SPHERE = range(3)
+KIND_NAMES = "box", "cylinder", "sphere"
 SHAPE = np.dtype(
     [
         ("kind", np.int32),

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, vector
-from quadtool_bridge.autonomy.occupancy import OccupancyMap
-from quadtool_bridge.autonomy.route import Route, find_route
+from quadtool_bridge.autonomy.navigator import Briefing
+from quadtool_bridge.autonomy.occupancy import SURVEYED, OccupancyMap
+from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.autonomy.vectors import ZERO, F
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.jit import kernel
@@ -16,27 +17,23 @@ from quadtool_sim.world.shapes import BOX, CYLINDER, SHAPE, SPHERE, distance_to,
 
 
 @kernel
-def distances(shapes: Array, point: Array) -> Array:
-    """From a point to each shape at t = 0."""
+def distances(shapes: Array, point: Array, time: float = 0.0) -> Array:
+    """From a point to each shape."""
     result = np.empty(len(shapes), np.float32)
     for k in range(len(shapes)):
-        result[k] = distance_to(shapes[k], vector(point), ZERO)
+        result[k] = distance_to(shapes[k], vector(point), F(time))
     return result
 
 
 @kernel
-def _stamp(shapes: Array, firsts: Array, lasts: Array, low: Array, voxel: Array, occupied: Array) -> None:
-    reach = 0.5 * voxel.max()  # so that a wall thinner than a voxel leaves no gap
+def _stamp(shapes: Array, firsts: Array, lasts: Array, low: Array, voxel: float, cells: Array) -> None:
     for n in range(len(shapes)):
         for i in range(firsts[n, 0], lasts[n, 0] + 1):
             for j in range(firsts[n, 1], lasts[n, 1] + 1):
                 for k in range(firsts[n, 2], lasts[n, 2] + 1):
-                    x, y, z = (
-                        low[0] + (i + 0.5) * voxel[0],
-                        low[1] + (j + 0.5) * voxel[1],
-                        low[2] + (k + 0.5) * voxel[2],
-                    )
-                    occupied[i, j, k] |= distance_to(shapes[n], (F(x), F(y), F(z)), ZERO) <= reach
+                    centre = F(low[0] + (i + 0.5) * voxel), F(low[1] + (j + 0.5) * voxel), F(low[2] + (k + 0.5) * voxel)
+                    if distance_to(shapes[n], centre, ZERO) <= 0.501 * voxel:  # so that a thin wall leaves no gap
+                        cells[i, j, k] = SURVEYED
 
 
 @dataclass(frozen=True)
@@ -49,15 +46,21 @@ class World:
     time_limit: float  # s
     shapes: Array
 
-    def prior_map(self) -> OccupancyMap:
-        """What a vehicle may know in advance: the bounds above ground, and the mapped obstacles that stand still."""
-        known = OccupancyMap.empty(self.low, np.minimum(self.high, [np.inf, np.inf, 0]))
-        mapped = self.shapes[(self.shapes["mapped"] != 0) & (self.shapes["pace"] == 0)]
-        _stamp(mapped, *map(known.index, extents(mapped)), known.low, known.voxel, known.occupied)
-        return known
+    @property
+    def errand(self) -> Errand:
+        return Errand(self.start, self.goal, self.low, np.minimum(self.high, [np.inf, np.inf, 0]))
 
-    def route(self, radius: float) -> Route:
-        """The route over the prior map, for a vehicle of this radius. Refuses a start or goal with no room for it."""
+    def briefing(self, earlier: OccupancyMap | None = None) -> Briefing:
+        """What a vehicle may know in advance: its errand, the mapped obstacles that stand still, and an earlier map."""
+        known = OccupancyMap.empty(self.errand.low, self.errand.high)
+        if earlier:
+            known.absorb(earlier)
+        mapped = self.shapes[(self.shapes["mapped"] != 0) & (self.shapes["pace"] == 0)]
+        _stamp(mapped, *map(known.index, extents(mapped)), known.low, known.voxel, known.cells)
+        return Briefing(self.errand, known)
+
+    def require_room(self, radius: float) -> None:
+        """Refuse a start or goal with no room for a vehicle of this radius."""
         for name, point in ("start", self.start), ("goal", self.goal):
             if (point < self.low).any() or (point > self.high).any():
                 raise InputError(f"{self.name}: the {name} is outside the bounds (z is down: altitude is negative)")
@@ -67,10 +70,6 @@ class World:
             for k in np.flatnonzero((gaps <= radius) & ((self.shapes["pace"] == 0) | (name == "start"))):
                 place = f"within the vehicle's radius, {radius} m, of" if gaps[k] else "inside"
                 raise InputError(f"{self.name}: the {name} is {place} obstacle {k}")
-        try:
-            return find_route(self.prior_map(), self.start, self.goal, radius)
-        except InputError as error:
-            raise InputError(f"{self.name}: {error}") from None
 
 
 def load_world(path: Path) -> World:

@@ -1,27 +1,19 @@
-"""The planner's gate, flown on a family of worlds that training never draws from."""
+"""The planner's gate, flown without the shield on a family of worlds that training never draws from."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
-from quadtool.evaluation.course import fly_worlds
-from quadtool_bridge.autonomy.controller import Policy
-from quadtool_bridge.autonomy.sensor import Sensor
+from quadtool.evaluation.course import Entrant
+from quadtool.evaluation.parallel import fly_worlds, group_count, workers
 from quadtool_bridge.gate import Check, Gate
-from quadtool_sim.airframe import Airframe
 from quadtool_sim.world.generators import GATE, suite
-from quadtool_sim.world.world import World
 
 WORLDS = 1000  # enough to tell one point of success from chance
 LEAST_SUCCESS = 0.95
 
 
-def gate_worlds(airframe: Airframe, seed: int) -> list[World]:
-    return suite(GATE, WORLDS, airframe.radius, seed)
-
-
-def planner_gate(
-    airframe: Airframe, sensor: Sensor, controller: Policy, planner: Policy, worlds: Sequence[World]
-) -> Gate:
-    successes = sum(
-        score.outcome == "success" for _, score in fly_worlds(airframe, sensor, controller, planner, worlds)
-    )
-    return Gate(checks=[Check(name="success_rate", value=successes / len(worlds), limit=LEAST_SUCCESS, at_least=True)])
+def planner_gate(entrant: Entrant, seed: int) -> Gate:
+    worlds = suite("gate", GATE, WORLDS, entrant.airframe.radius, seed)
+    with workers(group_count(WORLDS)) as spread:
+        verdicts = fly_worlds(spread, replace(entrant, shielded=False), worlds)
+        successes = sum(verdict.score.outcome == "success" for verdict in verdicts)
+    return Gate(checks=[Check(name="success_rate", value=successes / WORLDS, limit=LEAST_SUCCESS, at_least=True)])

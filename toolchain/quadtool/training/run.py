@@ -27,7 +27,7 @@ class Stage(Schema):
 
 
 class Record(Schema):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     seed: int
     airframe: Airframe
     sensor: Sensor

@@ -1,0 +1,84 @@
+"""The point to head for: on the route, in plain sight, and no steeper than the sensor can look."""
+
+import math
+
+from quadtool_bridge.autonomy.lanes import Array, Block, quaternion, vector, write, write4
+from quadtool_bridge.autonomy.route import LOOK_AHEAD, farther_on, rejoin
+from quadtool_bridge.autonomy.scene import gap_to_points
+from quadtool_bridge.autonomy.sight import is_free
+from quadtool_bridge.autonomy.vectors import (
+    HALF,
+    ONE,
+    ORIGIN,
+    ZERO,
+    F,
+    Vec,
+    add,
+    add_scaled,
+    clip,
+    clip_norm,
+    level,
+    most,
+    norm,
+    scale,
+    sub,
+    to_world,
+    unit,
+)
+from quadtool_bridge.jit import inline, kernel
+
+STRIDE = F(0.75)  # m between the points of the route that are tried
+SWITCHBACK = F(2.0)  # m past a steep aim at which the vehicle turns back toward it
+APPROACH = F(2.0)  # m from the goal within which the vehicle glides straight in, while the way is clear
+ARRIVAL = F(0.4)  # m from the goal, by the estimate
+
+
+@inline
+def _way_is_free(rig: Block, progress: Block, aim: Vec) -> bool:
+    way = clip_norm(aim, F(2.5))
+    for share in (F(0.4), F(0.7), ONE):
+        below = ZERO, ZERO, rig.radius * F(aim[2] > ZERO)
+        if not is_free(progress.sight, add(add_scaled(vector(progress.position), way, share), below), rig.radius):
+            return False
+    return True
+
+
+@inline
+def _within_view(rig: Block, progress: Block, aim: Vec, nose: Vec) -> Vec:
+    """A way that is too steep to see along is flown in switchbacks."""
+    run = math.hypot(aim[0], aim[1])
+    if -rig.climb * run - HALF <= aim[2] <= rig.descent * run + F(0.25) or _way_is_free(rig, progress, aim):
+        return aim
+    toward = (aim[0], aim[1], ZERO) if run > SWITCHBACK else nose
+    run = most(run, F(2) * SWITCHBACK)
+    north, east, _ = scale(unit(toward), run)
+    return north, east, clip(aim[2], -rig.climb * run, rig.descent * run)
+
+
+@kernel
+def take_aim(rig: Block, progress: Block, points: Array) -> None:
+    """Follow the route to where the vehicle now is, and set all that depends on it. `points` are from the vehicle."""
+    corners, position = progress.corners[: progress.corner_count], vector(progress.position)
+    progress.leg, joined = rejoin(corners, progress.leg, position)
+    ahead, beyond = farther_on(corners, progress.leg, joined, LOOK_AHEAD)
+    write(progress.ahead, 0, sub(ahead, position))
+    distance, aim, in_sight = LOOK_AHEAD, sub(ahead, position), False
+    while distance > STRIDE and not in_sight:
+        point, beyond = farther_on(corners, progress.leg, joined, distance)
+        aim = sub(point, position)
+        distance, in_sight = distance - STRIDE, gap_to_points(points, ORIGIN, aim) > F(0.8) * rig.radius
+    if not in_sight:
+        point, beyond = farther_on(corners, progress.leg, joined, HALF * LOOK_AHEAD)
+        aim = sub(point, position)
+    progress.remaining = norm(aim) + beyond
+    progress.arrived |= progress.remaining < ARRIVAL
+
+    nose = to_world(level(quaternion(progress.attitude)), (ONE, ZERO, ZERO))
+    seen = _within_view(rig, progress, aim, nose)
+    # With no margin: the planner keeps its distance from things, and would never reach a goal that is close to one.
+    clear = gap_to_points(points, ORIGIN, add_scaled(aim, unit(aim), F(-0.25))) > rig.radius + F(0.08)
+    progress.approaching = progress.remaining < APPROACH and clear and seen == aim
+    write(progress.aim, 0, seen)
+    north, east, _ = add_scaled(seen, nose, F(0.2))
+    half_turn = HALF * math.atan2(east, north)
+    write4(progress.course, (math.cos(half_turn), ZERO, ZERO, math.sin(half_turn)))

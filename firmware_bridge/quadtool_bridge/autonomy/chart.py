@@ -1,0 +1,150 @@
+"""The chart that routes are searched on: how much room there is in each cell of the map, and what that costs."""
+
+import math
+
+import numpy as np
+
+from quadtool_bridge.autonomy.astar import CLIMB, path_to, search
+from quadtool_bridge.autonomy.clearance import measure_room
+from quadtool_bridge.autonomy.lanes import Array, row
+from quadtool_bridge.autonomy.occupancy import OccupancyMap
+from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Real, Vec, add_scaled, clip, least, norm, sub
+from quadtool_bridge.jit import inline, kernel
+
+COMFORT = 0.8  # m of room, beyond the vehicle's radius, that a route prefers
+CRAMPED_COST = 5.0  # extra cost of a metre flown with no room at all
+SQUEEZE, SQUEEZE_COST = 0.12, 10.0  # m of room that the shield may refuse; the extra cost of that
+BLOCKED_COST = F(60)  # of a metre of a straight line through a cell that has no room
+PRESUMED = 2.4  # m for which a wall is taken to go on, above and below the part that has been seen
+SNAP = 2  # cells within which an end with no room takes the nearest cell that has some
+
+
+class Chart:
+    """A cell is 2 × 2 × 2 voxels and has the room of its roomiest, so that no gap closes by lying across two cells."""
+
+    def __init__(self, known: OccupancyMap, fence: Array, radius: float) -> None:
+        self._map, self.side = known, 2 * known.voxel
+        self._origin = known.low - self.side / 2  # the centre of the first cell, which is in a closed border
+        self._reach = min(max(math.ceil((radius + COMFORT) / known.voxel), 2), 11)
+        self._presumed = round(PRESUMED / known.voxel)
+        distances = known.voxel * np.sqrt(np.arange(self._reach**2 + 1))
+        comfort = min(COMFORT, distances[-1] - radius)
+        self.costs = 1 + CRAMPED_COST * np.clip(1 - (distances - radius) / comfort, 0, 1) ** 2
+        self.costs += SQUEEZE_COST * (distances < radius + SQUEEZE)
+        # A wall must close a whole cell, or a route would leak through it.
+        self.costs = np.where(distances < max(radius, 1.5 * known.voxel), np.inf, self.costs).astype(np.float32)
+        self._tightest = int(np.isinf(self.costs).sum())
+        self._limits = self._room_in_fence(fence, radius)
+        self._measured = np.zeros(np.array(known.cells.shape) // 2, np.uint8)
+        self.room = np.zeros_like(self._limits)
+        self.refresh()
+
+    def refresh(self, changed: Array | None = None, presume: bool = True) -> None:
+        """Measure again around some voxels, given as a low and a high index; by default, everywhere."""
+        first, stop = np.zeros(3, np.int64), np.array(self._measured.shape)
+        if changed is not None:
+            spread = self._reach + np.array([0, 0, self._presumed])
+            first, stop = np.maximum((changed[0] - spread) // 2, 0), np.minimum((changed[1] + spread + 1) // 2, stop)
+        if (first < stop).all():
+            measure_room(self._map.cells, first, stop, self._reach, self._presumed * presume, self._measured)
+            inner, padded = (tuple(map(slice, first + border, stop + border)) for border in (0, 1))
+            np.minimum(self._measured[inner], self._limits[padded], out=self.room[padded])
+
+    def discourage(self, point: Array) -> None:
+        """Make the cells around a point dear, and close those that already were."""
+        around = tuple(slice(max(k - 1, 0), k + 2) for k in self.cell_at(point))
+        self._limits[around] = np.where(self._limits[around] > self._tightest, self._tightest, 0)
+        np.minimum(self.room[around], self._limits[around], out=self.room[around])
+
+    def cell_at(self, points: Array) -> Array:
+        return np.clip(np.rint((points - self._origin) / self.side), 1, self._measured.shape).astype(np.int64)
+
+    def centre(self, cells: Array) -> Array:
+        return self._origin + self.side * cells
+
+    def open_cell_near(self, point: Array) -> Array | None:
+        cell = self.cell_at(point)
+        if self.room[tuple(cell)] >= self._tightest:
+            return cell
+        first = np.maximum(cell - SNAP, 0)
+        cells = first + np.argwhere(self.room[tuple(map(slice, first, cell + SNAP + 1))] >= self._tightest)
+        return cells[np.linalg.norm(self.centre(cells) - point, axis=1).argmin()] if len(cells) else None
+
+    def route(self, start: Array, goal: Array) -> Array | None:
+        """The corners of the cheapest route, pulled taut; None if there is none."""
+        first, last = self.open_cell_near(start), self.open_cell_near(goal)
+        if first is None or last is None:
+            return None
+        return self.route_along(path_to(*search(self.room, self.costs, first, last), last), start, goal)
+
+    def route_along(self, cells: Array, start: Array, goal: Array) -> Array | None:
+        if not len(cells):
+            return None
+        places = np.vstack([(start - self._origin) / self.side, cells[1:-1], (goal - self._origin) / self.side])
+        return self.centre(_pulled_taut(self.room, self.costs, places.astype(np.float32)))
+
+    def cost_of(self, corners: Array) -> tuple[float, float]:
+        """What a route costs, and how much of that is for want of room, in metres."""
+        places = ((corners - self._origin) / self.side).astype(np.float32)
+        length, cramped = _route_cost(self.room, self.costs, places)
+        return self.side * (length + cramped), self.side * cramped
+
+    def _room_in_fence(self, fence: Array, radius: float) -> Array:
+        """The fence counts as a wall that leaves a little room. A cell is inside it if any part is."""
+        limits = np.full(np.array(self._map.cells.shape) // 2 + 2, self._reach**2, np.uint8)
+        for axis, count in enumerate(limits.shape):
+            centres = self._origin[axis] + self.side * np.arange(count)
+            inward = np.minimum(centres - fence[0, axis], fence[1, axis] - centres) + self.side / 2
+            squares = np.clip(((inward + radius + 2 * SQUEEZE) / self._map.voxel) ** 2, self._tightest + 1, 255)
+            squares[inward < 0] = squares[[0, -1]] = 0
+            np.minimum(limits, np.expand_dims(squares, [k for k in range(3) if k != axis]).astype(np.uint8), out=limits)
+        return limits
+
+
+@inline
+def _cost_at(room: Array, costs: Array, place: Vec) -> Real:
+    """Blended between the eight cells around a place."""
+    nx, ny, nz = room.shape
+    x, y, z = clip(place[0], ONE, F(nx - 2)), clip(place[1], ONE, F(ny - 2)), clip(place[2], ONE, F(nz - 2))
+    square = HALF
+    for corner in range(8):
+        i, j, k = int(x) + (corner & 1), int(y) + (corner >> 1 & 1), int(z) + (corner >> 2)
+        square += F(room[i, j, k]) * (ONE - abs(x - F(i))) * (ONE - abs(y - F(j))) * (ONE - abs(z - F(k)))
+    return least(costs[int(square)], BLOCKED_COST)
+
+
+@inline
+def _line_cost(room: Array, costs: Array, start: Vec, end: Vec) -> tuple[Real, Real]:
+    """A line's length, and what it costs beyond that, in cells."""
+    along = sub(end, start)
+    samples, cramped = int(F(1.5) * norm(along)) + 1, ZERO
+    for k in range(samples):
+        cramped += _cost_at(room, costs, add_scaled(start, along, (F(k) + HALF) / F(samples))) - ONE
+    length = norm((along[0], along[1], F(CLIMB) * along[2]))
+    return length, length * cramped / F(samples)
+
+
+@kernel
+def _route_cost(room: Array, costs: Array, places: Array) -> tuple[Real, Real]:
+    length = cramped = ZERO
+    for k in range(len(places) - 1):
+        line = _line_cost(room, costs, row(places, k), row(places, k + 1))
+        length, cramped = length + line[0], cramped + line[1]
+    return length, cramped
+
+
+@kernel
+def _pulled_taut(room: Array, costs: Array, places: Array) -> Array:
+    """Drop each corner whose two legs cost no less than the straight line past it, over and over."""
+    kept = list(range(len(places)))
+    legs = [sum(_line_cost(room, costs, row(places, k), row(places, k + 1))) for k in range(len(places) - 1)]
+    count = 0
+    while count != len(kept):
+        count, k = len(kept), 1
+        while k < len(kept) - 1:
+            direct = sum(_line_cost(room, costs, row(places, kept[k - 1]), row(places, kept[k + 1])))
+            if direct < legs[k - 1] + legs[k] + 0.02:
+                legs[k - 1] = direct
+                del kept[k], legs[k]
+            k += 1
+    return places[np.array(kept)]

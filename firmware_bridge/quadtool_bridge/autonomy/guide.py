@@ -1,0 +1,99 @@
+"""Keeping a route to the goal good, as the map grows."""
+
+import math
+
+import numpy as np
+
+from quadtool_bridge.autonomy.chart import Chart
+from quadtool_bridge.autonomy.lanes import Array, Block
+from quadtool_bridge.autonomy.occupancy import OccupancyMap
+from quadtool_bridge.autonomy.route import Errand
+
+REVIEW_STEPS, SEARCH_STEPS = 3, 30  # planner steps between looks at the route, and at most between searches
+WORSENING = 0.6  # m of cost that a route may gain before another is sought
+SAVING = 0.4  # m of cost that a new route must save; less, and the vehicle dithers between two
+MOMENTUM = 0.35  # s; a search starts where the vehicle will be by then
+STUCK_STEPS, STUCK_RADIUS = 35, 0.7  # steps within so many metres of one place, after which the way on counts as shut
+MOST_SETBACKS = 8  # times stuck, in a row and in one neighbourhood
+HOPE_STEPS = 30  # steps with no route before the goal is given up, in case it was a mover that closed it
+
+
+class Guide:
+    """Unknown space is taken to be free, so a goal is given up only when what has been seen shuts it off."""
+
+    def __init__(self, known: OccupancyMap, errand: Errand, radius: float) -> None:
+        self.map, self.goal = known, errand.goal
+        self.chart = Chart(known, errand.fence(radius), radius)
+        self.ending: str | None = None  # why there is nowhere left to fly
+        self._changed, self._steps = self._nothing_changed(), 0
+        self._searched, self._cramped, self._lost_since = 0, 0.0, math.inf
+        self._place, self._arrival, self._setbacks = errand.start, 0, 0
+        self._last_setback = errand.start
+
+    @property
+    def lost(self) -> bool:
+        """Whether the last search found no route."""
+        return self._lost_since < math.inf
+
+    def first_route(self, start: Array) -> Array:
+        corners = self._search(start, start)
+        return np.array([start, self.goal]) if corners is None else self._adopted(corners)
+
+    def review(self, progress: Array) -> Array | None:
+        """Enter the newest scan in the map. Returns the corners of a new route, when there is a better one."""
+        self.map.update(progress, self._changed)
+        self._steps += 1
+        flight = progress[0]
+        if self._steps % REVIEW_STEPS != 1 or self.ending or flight["arrived"]:
+            return None
+        self.chart.refresh(self._changed)
+        self._changed = self._nothing_changed()
+        position = flight["position"].astype(float)
+        stuck = self._is_stuck(flight, position)
+        return self._better_route(flight, position, stuck)
+
+    def _better_route(self, flight: Block, position: Array, stuck: bool) -> Array | None:
+        cost, cramped = self.chart.cost_of(np.vstack([position, flight["corners"][flight["leg"] + 1 : flight["corner_count"]]]))
+        self._cramped = min(self._cramped, cramped)
+        due = self._steps - self._searched >= (SEARCH_STEPS // 3 if self.lost else SEARCH_STEPS)
+        if not (stuck or due or (cramped > self._cramped + WORSENING and not self.lost)):
+            return None
+        was_lost, self._cramped = self.lost, cramped
+        corners = self._search(position, position + MOMENTUM * flight["velocity"])
+        if corners is None or (self.chart.cost_of(corners)[0] > cost - SAVING and not was_lost):
+            return None
+        return self._adopted(corners)
+
+    def _adopted(self, corners: Array) -> Array:
+        self._cramped = self.chart.cost_of(corners)[1]
+        return corners
+
+    def _search(self, position: Array, soon: Array) -> Array | None:
+        self._searched = self._steps
+        lead = np.array([position, soon])
+        start = soon if self.chart.cost_of(lead)[1] < 3 * math.dist(*lead) else position
+        corners = self.chart.route(start, self.goal)
+        if corners is None:  # perhaps over or under a wall whose end has not been seen
+            self.chart.refresh(presume=False)
+            corners = self.chart.route(position, self.goal)
+        self._lost_since = min(self._lost_since, self._steps) if corners is None else math.inf
+        if self._steps - self._lost_since >= HOPE_STEPS:
+            self.ending = "the goal is unreachable: the map leaves no route to it"
+        return corners if corners is None or start is position else np.vstack([position, corners])
+
+    def _is_stuck(self, flight: Block, position: Array) -> bool:
+        """The chart is coarser than the shield, so it can offer a gap that the vehicle will not take."""
+        if math.dist(position, self._place) > STUCK_RADIUS or self.lost:
+            self._place, self._arrival = position, self._steps
+        if self._steps - self._arrival < STUCK_STEPS:
+            return False
+        self._setbacks = self._setbacks * (math.dist(position, self._last_setback) < 3) + 1
+        self._last_setback, self._arrival = position, self._steps - STUCK_STEPS // 3
+        if self._setbacks > MOST_SETBACKS:
+            self.ending = "the goal is unreachable: every way on is too narrow"
+        if flight["remaining"] > 4 * self.chart.side:
+            self.chart.discourage(position + 2.5 * self.chart.side * flight["aim"] / np.linalg.norm(flight["aim"]))
+        return True
+
+    def _nothing_changed(self) -> Array:
+        return np.array([[2**30] * 3, [-(2**30)] * 3])

@@ -1,0 +1,68 @@
+"""The records that the planner's kernels share: what is fixed for a vehicle, and how its flight stands."""
+
+import math
+
+import numpy as np
+
+from quadtool_bridge.autonomy.depth import HITS, lens_for
+from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.movers import MOVERS
+from quadtool_bridge.autonomy.reference import Envelope
+from quadtool_bridge.autonomy.route import MAX_CORNERS
+from quadtool_bridge.autonomy.sensor import Sensor
+from quadtool_bridge.autonomy.sight import SIGHT
+from quadtool_bridge.autonomy.surfaces import SURFACES
+
+VIEW_SHARE = 0.75  # of the sensor's view above and below, within which it climbs and descends into the unseen
+
+RIG = np.dtype(
+    [
+        ("radius", np.float32),  # the envelope
+        ("speed", np.float32),
+        ("acceleration", np.float32),
+        ("mount_position", np.float32, 3),
+        ("mount_attitude", np.float32, 4),
+        ("climb", np.float32),  # slopes
+        ("descent", np.float32),
+        ("side_view", np.float32),  # rad from the nose
+    ]
+)
+# Vectors are NED; those that say "to" are from the vehicle.
+PROGRESS = np.dtype(
+    [
+        ("fence", np.float32, (2, 3)),
+        ("floor", np.float32),
+        ("corners", np.float32, (MAX_CORNERS, 3)),
+        ("corner_count", np.int32),
+        ("leg", np.int32),
+        ("position", np.float32, 3),  # at the last scan
+        ("velocity", np.float32, 3),
+        ("attitude", np.float32, 4),
+        ("course", np.float32, 4),  # the frame of features and actions: level, and facing the aim
+        ("aim", np.float32, 3),  # to the farthest point of the route that is in plain sight
+        ("ahead", np.float32, 3),  # to the look-ahead point
+        ("opening", np.float32, 3),  # unit vector
+        ("remaining", np.float32),  # m to the end of the route
+        ("command", np.float32, 3),  # the last velocity that was passed on
+        ("approaching", np.int32),
+        ("arrived", np.int32),
+        ("sight", SIGHT),
+        ("hits", HITS),
+        ("movers", MOVERS),
+        ("surfaces", SURFACES),
+    ],
+    align=True,
+)
+
+
+def rig_for(envelope: Envelope, sensor: Sensor) -> Array:
+    up, down, side = sensor.view_ahead
+    slopes = (math.tan(math.radians(VIEW_SHARE * min(angle, 45))) for angle in (up, down))
+    limits = envelope.radius, envelope.speed, envelope.acceleration
+    return np.array([(*limits, sensor.mount.position, sensor.mount.attitude, *slopes, math.radians(side))], RIG)
+
+
+def blank_progress(sensor: Sensor, count: int) -> Array:
+    progress = np.zeros(count, PROGRESS)
+    progress["sight"]["lens"] = lens_for(sensor)
+    return progress

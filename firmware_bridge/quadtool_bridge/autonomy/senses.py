@@ -1,0 +1,26 @@
+"""Taking in a scan: its depth image, the movers and the still surfaces."""
+
+from quadtool_bridge.autonomy.depth import develop
+from quadtool_bridge.autonomy.lanes import LANES, Array, load, load4, quaternion, vector, write, write4
+from quadtool_bridge.autonomy.movers import follow
+from quadtool_bridge.autonomy.sight import next_image
+from quadtool_bridge.autonomy.surfaces import renew
+from quadtool_bridge.autonomy.vectors import Real, add, add_scaled, compose, scale, to_world, turned
+from quadtool_bridge.jit import kernel
+
+
+@kernel
+def take_in(rigs: Array, progress: Array, states: Array, lane: int, scan: Array, time: float, lag: Real) -> None:
+    """For the first of `progress`. The state is `lag` seconds older than the scan, which shows when the vehicle turns."""
+    rig, flight, state, i = rigs[0], progress[0], states[lane // LANES], lane % LANES
+    velocity = load(state.velocity, i)
+    position = add_scaled(load(state.position, i), velocity, lag)
+    attitude = turned(load4(state.attitude, i), scale(load(state.rates, i), lag))
+    write(flight.position, 0, position)
+    write(flight.velocity, 0, velocity)
+    write4(flight.attitude, attitude)
+    origin = add(position, to_world(attitude, vector(rig.mount_position)))
+    image = next_image(flight.sight, time, origin, compose(attitude, quaternion(rig.mount_attitude)))
+    develop(flight.sight.lens, scan, flight.floor, image, flight.hits)
+    follow(flight.movers, flight.sight, flight.hits)
+    renew(flight.surfaces, flight.sight.lens, image, flight.hits)

@@ -1,0 +1,150 @@
+"""The safety margin. A velocity is passed on only if the vehicle could fly it and then still stop in safety."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from quadtool_bridge.autonomy.foresight import STEP, foresee
+from quadtool_bridge.autonomy.lanes import Array, Block, row, vector, write
+from quadtool_bridge.autonomy.reference import HOLDS
+from quadtool_bridge.autonomy.scene import gap_to_mover, gap_to_points, movers_around, points_within
+from quadtool_bridge.autonomy.sight import is_free
+from quadtool_bridge.autonomy.vectors import (
+    ONE,
+    ORIGIN,
+    ZERO,
+    F,
+    Real,
+    Vec,
+    add,
+    add_scaled,
+    clip_norm,
+    most,
+    norm,
+    scale,
+    sub,
+    unit,
+)
+from quadtool_bridge.jit import inline, kernel
+
+CAUSES = "", "obstacle", "mover", "unseen space", "fence"
+SAFE, OBSTACLE, MOVER, UNSEEN, FENCE = range(5)
+
+MARGIN, MARGIN_TIME = F(0.07), F(0.035)  # the margin is so many m, and so many s of the speed
+MOVER_MARGIN, CLOSING_TIME = F(0.15), F(0.06)  # the same for movers, of the closing speed
+MOVER_SPREAD = F(0.12)  # m/s by which a mover may stray from its forecast
+HOLDS_TRIED = F(0.1), F(0.45), F(1.1)  # s before braking; any one that is safe will do
+STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 8  # steps; stretches for which the stop, and movers, are foreseen
+DEVIATION_COST = F(0.012)  # when nothing is safe: the breach that is worth 1 m/s
+
+# The other velocities: a turn from the wanted one, a share of its speed, a share of its slope, and an added slope.
+_TURNS = np.radians([0, 8, -8, 18, -18, 30, -30, 45, -45, 65, -65, 90, -90, 130, -130, 180])
+OPTIONS = np.array(
+    [
+        *((math.cos(turn), math.sin(turn), share, 0.5, 0) for turn, share in product(_TURNS, (1, 0.75, 0.5, 0.22))),
+        *((math.cos(turn), math.sin(turn), 0.4, 0, 0) for turn in _TURNS),
+        *((1, 0, share, *slope) for share, slope in product((0.88, 0.62, 0.35, 0.12), ((1, 0), (0, 0), (1, 0.3), (1, -0.3)))),
+    ],
+    np.float32,
+)
+
+
+@inline
+def _weight(depth: Real) -> Real:
+    """Of a breach so deep: touching counts for far more than a thin margin."""
+    return most(depth, ZERO) * (ONE + F(12) * depth)
+
+
+@inline
+def _unseen(rig: Block, progress: Block, start: Vec, end: Vec) -> bool:
+    """Whether the vehicle's nose, or its underside or top once it has changed height, would be in unseen space."""
+    place = add(vector(progress.position), end)
+    if not is_free(progress.sight, add_scaled(place, unit(sub(end, start)), rig.radius), rig.radius):
+        return True
+    return abs(end[2]) > F(0.15) and not is_free(progress.sight, add(place, (ZERO, ZERO, math.copysign(rig.radius, end[2]))), rig.radius)
+
+
+@inline
+def _past_fence(progress: Block, end: Vec) -> Real:
+    """By how much more than the vehicle is now."""
+    past = ZERO
+    for axis in range(3):
+        at, low, high = progress.position[axis], progress.fence[0, axis], progress.fence[1, axis]
+        past = most(past, most(min(low, at) - at - end[axis], at + end[axis] - max(high, at)))
+    return past - F(0.05)
+
+
+@kernel
+def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Array, enough: Real) -> tuple[Real, int]:
+    """How badly a path breaks the margins, and what first does. It stops adding at `enough`."""
+    total, cause, blind = ZERO, SAFE, False
+    for stretch in range(STRETCHES):
+        start, end, began = row(path, stretch * STRETCH), row(path, (stretch + 1) * STRETCH), F(stretch * STRETCH) * STEP
+        length, urgency = norm(sub(end, start)), ONE / (ONE + began * began)
+        obstacle = mover = unseen = fence = ZERO
+        if length > F(0.015):
+            margin = MARGIN + MARGIN_TIME * length / (F(STRETCH) * STEP)
+            # From the end of the first stretch, since nothing can change where the vehicle is before that.
+            obstacle = _weight(rig.radius + margin - gap_to_points(points, start if stretch else end, end))
+            fence = _weight(_past_fence(progress, end))
+            blind = blind or (stretch > 0 and norm(end) > F(0.12) and _unseen(rig, progress, start, end))
+            unseen = F(0.25) * length * F(blind)
+        for k in range(len(movers) if stretch < MOVER_STRETCHES else 0):
+            gap, closing = gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)
+            margin = MOVER_MARGIN + CLOSING_TIME * closing + MOVER_SPREAD * began
+            mover += F(0.25) * _weight(rig.radius + margin - gap) + _weight(rig.radius + F(0.05) - gap)
+        total += urgency * (obstacle + mover + unseen + fence)
+        cause = cause or (OBSTACLE if obstacle else MOVER if mover else UNSEEN if unseen else FENCE if fence else SAFE)
+        if total > enough:
+            break
+    return total, cause
+
+
+@kernel
+def _options(rig: Block, progress: Block, wanted: Vec) -> Array:
+    """The wanted velocity first, and last the two that were safe a step ago: going on as before, and stopping."""
+    options = np.zeros((len(OPTIONS) + 3, 3), np.float32)
+    write(options[0], 0, wanted)
+    write(options[-2], 0, vector(progress.command))
+    north, east, _ = unit(add_scaled((wanted[0], wanted[1], ZERO), (ONE, ZERO, ZERO), F(1e-3)))
+    speed = most(norm(wanted), F(0.6) * rig.speed)
+    for k in range(len(OPTIONS)):
+        cos, sin, share, kept, slope = OPTIONS[k, 0], OPTIONS[k, 1], OPTIONS[k, 2], OPTIONS[k, 3], OPTIONS[k, 4]
+        direction = cos * north - sin * east, sin * north + cos * east, kept * wanted[2] / speed + slope
+        write(options[k + 1], 0, clip_norm(scale(direction, share * speed), rig.speed))
+    return options
+
+
+@kernel
+def screen(rigs: Array, progresses: Array, last: Array, plan: Array) -> int:
+    """Leave a plan's velocity if it is safe, or else change it to the nearest safe one, or to the least unsafe.
+
+    `last` is the velocity passed on a step ago. Returns the cause of a change, or `SAFE`.
+    """
+    rig, progress, wanted = rigs[0], progresses[0], vector(plan)
+    position, velocity = vector(progress.position), vector(progress.velocity)
+    reach = rig.radius + F(0.3) + F(1.25) * rig.speed
+    points, movers = points_within(progress.surfaces, position, scale(velocity, F(0.3)), reach), movers_around(progress.movers, position)
+    write(progress.command, 0, vector(last))
+    options = _options(rig, progress, ORIGIN if plan[HOLDS] else wanted)
+    deviations = np.array([norm(sub(row(options, k), row(options, 0))) for k in range(len(options))])
+    path, lowest, best, first_cause = np.empty((STRETCH * STRETCHES + 1, 3), np.float32), F(1e9), 0, SAFE
+    for k in np.argsort(deviations, kind="mergesort"):
+        price = DEVIATION_COST * deviations[k]
+        for hold in HOLDS_TRIED:
+            if hold < ONE or len(movers):
+                foresee(velocity, vector(last), row(options, k), hold, rig.acceleration, path)
+                breach, cause = _breach(rig, progress, path, points, movers, most(lowest - price, ZERO))
+                first_cause = first_cause or cause
+                if not cause or breach + price < lowest:
+                    lowest, best = (breach + price if cause else -ONE), k
+                if not cause:
+                    break
+        if lowest < ZERO:
+            break
+    if best:
+        write(plan, 0, row(options, best))
+        plan[HOLDS] = ZERO
+    write(progress.command, 0, vector(plan))
+    return first_cause if best else SAFE
