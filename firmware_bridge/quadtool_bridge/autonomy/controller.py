@@ -72,10 +72,11 @@ FEATURES = (
 FEATURE_SCALE = np.repeat(np.array([1.0, 0.5, 2.0, 0.3, 1.0, 2.0, 1.0], np.float32), [f[1] for f in FEATURES])
 FEATURE_COUNT = len(FEATURE_SCALE)
 
-TILT_RATE, YAW_RATE, THRUST_SPAN = F(5.0), F(2.0), F(0.8 * GRAVITY)  # what an action of 1 stands for
+YAW_RATE = F(2.2)  # rad/s, at a radian or more from the heading; a forward-looking sensor must come round quickly
+TILT_RATE, YAW_TRIM, THRUST_SPAN = F(5.0), F(0.5), F(0.8 * GRAVITY)  # what an action of 1 stands for
 ACTIONS = (
     ("tilt_rates", 2, f"{TILT_RATE:g} rad/s", "FRD"),
-    ("yaw_rate", 1, f"{YAW_RATE:g} rad/s", "FRD"),
+    ("yaw_rate", 1, f"{YAW_TRIM:g} rad/s", "FRD"),
     ("extra_thrust", 1, f"{THRUST_SPAN:.3f} m/s²", "FRD"),
 )
 ACTION_COUNT = 4
@@ -151,6 +152,8 @@ def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, d
         direction = to_body(attitude, scale(needed, ONE / thrust))
         jerk = add_scaled(_target_jerk(memory, i, acceleration), acceleration, drag)
         rates = clip_norm(scale(cross(direction, to_body(attitude, jerk)), ONE / thrust), TILT_RATE)
+        heading_error = clip(wrapped(target.heading[i] - heading_of(attitude)), -ONE, ONE)
+        rates = add_scaled(rates, to_body(attitude, (ZERO, ZERO, ONE)), YAW_RATE * heading_error)
         store(memory.needed_rates, i, rates)
         memory.needed_thrust[i], memory.started[i] = thrust, ONE
 
@@ -160,7 +163,7 @@ def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, d
         write(row, 3, to_body(attitude, clip_norm(sub(load(target.velocity, i), velocity), F(12.0))))
         write(row, 6, tilt_error)
         write(row, 9, sub(load(state.rates, i), rates))
-        row[12] = clip(wrapped(target.heading[i] - heading_of(attitude)), -ONE, ONE)
+        row[12] = heading_error
         row[13] = (spare_thrust - HALF) * norm(tilt_error)
         row[14], row[15], row[16], row[17] = load4(memory.recent_actions, i)
 
@@ -172,8 +175,8 @@ def _command(memories: Array, actions: Array, max_thrust: Real, motor_lag: Real,
         b, i = n // LANES, n % LANES
         memory, command, action = memories[b], commands[b], actions[n]
         for axis in range(3):
-            limit = YAW_RATE if axis == 2 else TILT_RATE
-            command.rates[axis, i] = clip(memory.needed_rates[axis, i] + limit * action[axis], -limit, limit)
+            span, limit = (YAW_TRIM, YAW_RATE) if axis == 2 else (TILT_RATE, TILT_RATE)
+            command.rates[axis, i] = clip(memory.needed_rates[axis, i] + span * action[axis], -limit, limit)
         thrust = (memory.needed_thrust[i] + THRUST_SPAN * action[3]) / memory.thrust_gain[i]
         command.thrust[i] = clip(thrust, MIN_THRUST, max_thrust)
         memory.lagged_thrust[i] += thrust_share * (command.thrust[i] - memory.lagged_thrust[i])

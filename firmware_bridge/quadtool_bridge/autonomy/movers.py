@@ -34,13 +34,13 @@ MOVERS = np.dtype([("count", np.int32), ("time", np.float64), ("tracks", TRACK, 
 
 @inline
 def _judge(sight: Block, hits: Block, verdicts: Array, pixels: Array, distances: Array) -> None:
-    for back in (8, 4, 2, 1):
+    for back in (9, 5, 3, 2, 1):
         if back < images_kept(sight):
             image = image_back(sight, back)
             locate_all(sight.lens, image, hits.points, len(verdicts), pixels, distances)
             for k in range(len(verdicts)):
-                moved = distances[k] + F(0.25) < image.cautious[pixels[k]]
-                still = (back >= 4) & (abs(distances[k] - image.depths[pixels[k]] - F(0.05)) < F(0.12))
+                moved = distances[k] + F(0.15) < image.cautious[pixels[k]]
+                still = (back >= 3) & (abs(distances[k] - image.depths[pixels[k]] - F(0.05)) < F(0.16))
                 verdicts[k] = max(verdicts[k], MOVED * moved, STILL * still)
 
 
@@ -64,7 +64,7 @@ def _claim(movers: Block, hits: Block, verdicts: Array, owners: Array, gaps: Arr
     for t in range(movers["count"]):
         track = movers.tracks[t]
         north, east, radius, top, bottom = track.north, track.east, track.radius, track.top - ONE, track.bottom + ONE
-        wide, narrow = F(0.45) + least(math.sqrt(track.variances[0]), HALF), F(0.2) if track.idle < ONE else -ONE
+        wide, narrow = F(0.2) + least(math.sqrt(track.variances[0]), HALF), F(0.08) if track.idle < ONE else -ONE
         for k in range(len(owners)):
             gap = math.sqrt((xs[k] - north) ** 2 + (ys[k] - east) ** 2) - radius
             gate = wide if verdicts[k] == MOVED else narrow
@@ -118,7 +118,7 @@ def _correct(track: Block, north: Real, east: Real, noise: Real) -> None:
 
 @inline
 def _measure(track: Block, lens: Block, image: Block, hits: Block, members: Array) -> None:
-    """Fit the track to its hits. If they span less than its width, part is hidden, and it moves no more than it must."""
+    """Fit the track to its hits. If they do not span just its width, it moves no more than it must."""
     origin = vector(image.origin)
     distance = math.hypot(track.north - origin[0], track.east - origin[1]) + TINY
     cos, sin = (track.north - origin[0]) / distance, (track.east - origin[1]) / distance
@@ -134,10 +134,11 @@ def _measure(track: Block, lens: Block, image: Block, hits: Block, members: Arra
         cut_below |= hits.pixels[k] % ROWS == lens.rows - 1
     half_width = HALF * (right - left) + F(0.013) * distance
     growth = (half_width - track.radius) * (ONE if not track.sightings else HALF if half_width > track.radius else F(0.1))
+    growth = least(growth, F(0.015)) if track.sightings > 5 else growth  # it has only come close to another
     track.radius += growth
     track.north += growth * cos
     track.east += growth * sin
-    hidden, middle = most(track.radius - half_width, ZERO), HALF * (left + right)
+    hidden, middle = abs(track.radius - half_width), HALF * (left + right)
     across = middle - clip(middle, -most(hidden - F(0.06), ZERO), most(hidden - F(0.06), ZERO))
     along = nearest + track.radius - growth
     noise = F(0.035) + F(0.007) * distance + HALF * (hidden + abs(growth) * F(track.sightings > 0))

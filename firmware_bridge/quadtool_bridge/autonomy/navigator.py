@@ -57,13 +57,12 @@ class Navigator:
     def plan(self, state: Array, scan: Array, time: float, lag: float) -> Array:
         """For a `STATE` block that is `lag` seconds older than the scan, which is (3, n) in the sensor's frame."""
         self._time[0], self.steps = time, self.steps + 1
-        last = self._flight["command"].copy()
         self.planner.observe(state, scan[None], self._time, lag)
         plan = self.planner.plan(self._steering(self.planner))[0]
         if self.guide.lost or self.guide.ending:
             plan[VELOCITY] = plan[HOLDS] = self._flight["command"] = 0
         wanted = plan[VELOCITY].tolist()
-        if self._shielded and (cause := screen(self.planner.rig, self.planner.progress, last, plan)):
+        if self._shielded and (cause := screen(self.planner.rig, self.planner.progress, plan)):
             position, passed = self._flight["position"].tolist(), plan[VELOCITY].tolist()
             self.interventions.append(Intervention(time, CAUSES[cause], position, wanted, passed))
         return plan

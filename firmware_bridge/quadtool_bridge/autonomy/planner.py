@@ -37,7 +37,7 @@ ACTIONS = (
     ("down", 1, "0.4 × top speed", "course"),
 )
 ACTION_COUNT = 3
-BLIND_SPEED = F(0.12)  # share of the top speed, in a direction that is far out of the sensor's view
+BLIND_SPEED = F(0.01)  # share of the top speed, in a direction that is far out of the sensor's view
 VIEW_EDGE = F(math.radians(25))  # to each side of the view's edge, over which the speed falls to that
 
 
@@ -101,7 +101,8 @@ class Planner:
     def reset(self, vehicle: int, errand: Errand, corners: Array) -> None:
         progress, ends = self.progress[vehicle], np.array([errand.start, errand.goal])
         progress["fence"], progress["floor"] = errand.fence(self._radius), errand.high[2]
-        progress["command"] = progress["opening"] = 0
+        for name in "command", "last_command", "velocity", "acceleration", "opening":
+            progress[name] = 0
         progress["sight"]["taken"] = progress["movers"]["count"] = progress["surfaces"]["count"] = 0
         progress["sight"]["columns"] = np.column_stack([ends[:, :2], np.full(2, ends[:, 2].min())])
         self.follow(vehicle, corners)

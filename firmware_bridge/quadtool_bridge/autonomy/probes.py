@@ -93,14 +93,14 @@ def _try_path(rig: Block, progress: Block, path: Array, points: Array, movers: A
 @kernel
 def probe(rig: Block, progress: Block, points: Array, movers: Array, risks: Array) -> tuple[Real, Real]:
     """Fill `risks`: of the last command, then of each probe. Pick the opening, and return its speed and its risk."""
-    path, velocity, last = np.empty((STRETCHES * STRETCH + 1, 3), np.float32), vector(progress.velocity), vector(progress.command)
+    path, last = np.empty((STRETCHES * STRETCH + 1, 3), np.float32), vector(progress.last_command)
     speed = least(rig.speed, HALF + stopping_speed(progress.remaining, rig.acceleration))
     course, before, lowest, best = quaternion(progress.course), vector(progress.opening), F(1e9), (ZERO, ZERO)
     cos, _, sin = to_body(course, unit(vector(progress.aim)))
     for k in range(-1, len(PROBES)):
         forward, right, down = scale(row(PROBES, max(k, 0)), speed)
         command = to_world(course, (cos * forward - sin * down, right, sin * forward + cos * down)) if k >= 0 else last
-        foresee(velocity, last, command, FAR, rig.acceleration, path)
+        foresee(rig, progress, command, FAR, path)
         risks[k + 1], gain = _try_path(rig, progress, path, points, movers)
         cost = RISK_COST * risks[k + 1] * speed / rig.speed - gain + SWERVE_COST * norm(sub(unit(command), before))
         cost += CLIMB_COST * abs(down)

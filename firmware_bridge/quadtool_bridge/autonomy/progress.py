@@ -43,7 +43,9 @@ PROGRESS = np.dtype(
         ("ahead", np.float32, 3),  # to the look-ahead point
         ("opening", np.float32, 3),  # unit vector
         ("remaining", np.float32),  # m to the end of the route
-        ("command", np.float32, 3),  # the last velocity that was passed on
+        ("command", np.float32, 3),  # the velocity that is passed on in this step
+        ("last_command", np.float32, 3),
+        ("acceleration", np.float32, 3),  # that the commands so far should have led to
         ("approaching", np.int32),
         ("arrived", np.int32),
         ("sight", SIGHT),

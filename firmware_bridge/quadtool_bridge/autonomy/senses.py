@@ -1,11 +1,14 @@
 """Taking in a scan: its depth image, the movers and the still surfaces."""
 
+import numpy as np
+
 from quadtool_bridge.autonomy.depth import develop
+from quadtool_bridge.autonomy.foresight import foresee
 from quadtool_bridge.autonomy.lanes import LANES, Array, load, load4, quaternion, vector, write, write4
 from quadtool_bridge.autonomy.movers import follow
 from quadtool_bridge.autonomy.sight import next_image
 from quadtool_bridge.autonomy.surfaces import renew
-from quadtool_bridge.autonomy.vectors import Real, add, add_scaled, compose, scale, to_world, turned
+from quadtool_bridge.autonomy.vectors import ONE, Real, add, add_scaled, compose, scale, to_world, turned
 from quadtool_bridge.jit import kernel
 
 
@@ -13,6 +16,9 @@ from quadtool_bridge.jit import kernel
 def take_in(rigs: Array, progress: Array, states: Array, lane: int, scan: Array, time: float, lag: Real) -> None:
     """For the first of `progress`. The state is `lag` seconds older than the scan, which shows when the vehicle turns."""
     rig, flight, state, i = rigs[0], progress[0], states[lane // LANES], lane % LANES
+    step = np.empty((2, 3), np.float32)
+    write(flight.acceleration, 0, foresee(rig, flight, vector(flight.command), ONE, step))
+    write(flight.last_command, 0, vector(flight.command))
     velocity = load(state.velocity, i)
     position = add_scaled(load(state.position, i), velocity, lag)
     attitude = turned(load4(state.attitude, i), scale(load(state.rates, i), lag))

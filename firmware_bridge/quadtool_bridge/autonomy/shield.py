@@ -88,7 +88,7 @@ def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Arr
             # From the end of the first stretch, since nothing can change where the vehicle is before that.
             obstacle = _weight(rig.radius + margin - gap_to_points(points, start if stretch else end, end))
             fence = _weight(_past_fence(progress, end))
-            blind = blind or (stretch > 0 and norm(end) > F(0.12) and _unseen(rig, progress, start, end))
+            blind = blind or (stretch > 0 and norm(end) > F(0.07) and _unseen(rig, progress, start, end))
             unseen = F(0.25) * length * F(blind)
         for k in range(len(movers) if stretch < MOVER_STRETCHES else 0):
             gap, closing = gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)
@@ -106,7 +106,7 @@ def _options(rig: Block, progress: Block, wanted: Vec) -> Array:
     """The wanted velocity first, and last the two that were safe a step ago: going on as before, and stopping."""
     options = np.zeros((len(OPTIONS) + 3, 3), np.float32)
     write(options[0], 0, wanted)
-    write(options[-2], 0, vector(progress.command))
+    write(options[-2], 0, vector(progress.last_command))
     north, east, _ = unit(add_scaled((wanted[0], wanted[1], ZERO), (ONE, ZERO, ZERO), F(1e-3)))
     speed = most(norm(wanted), F(0.6) * rig.speed)
     for k in range(len(OPTIONS)):
@@ -117,16 +117,15 @@ def _options(rig: Block, progress: Block, wanted: Vec) -> Array:
 
 
 @kernel
-def screen(rigs: Array, progresses: Array, last: Array, plan: Array) -> int:
+def screen(rigs: Array, progresses: Array, plan: Array) -> int:
     """Leave a plan's velocity if it is safe, or else change it to the nearest safe one, or to the least unsafe.
 
-    `last` is the velocity passed on a step ago. Returns the cause of a change, or `SAFE`.
+    Returns the cause of a change, or `SAFE`.
     """
     rig, progress, wanted = rigs[0], progresses[0], vector(plan)
     position, velocity = vector(progress.position), vector(progress.velocity)
     reach = rig.radius + F(0.3) + F(1.25) * rig.speed
     points, movers = points_within(progress.surfaces, position, scale(velocity, F(0.3)), reach), movers_around(progress.movers, position)
-    write(progress.command, 0, vector(last))
     options = _options(rig, progress, ORIGIN if plan[HOLDS] else wanted)
     deviations = np.array([norm(sub(row(options, k), row(options, 0))) for k in range(len(options))])
     path, lowest, best, first_cause = np.empty((STRETCH * STRETCHES + 1, 3), np.float32), F(1e9), 0, SAFE
@@ -134,7 +133,7 @@ def screen(rigs: Array, progresses: Array, last: Array, plan: Array) -> int:
         price = DEVIATION_COST * deviations[k]
         for hold in HOLDS_TRIED:
             if hold < ONE or len(movers):
-                foresee(velocity, vector(last), row(options, k), hold, rig.acceleration, path)
+                foresee(rig, progress, row(options, k), hold, path)
                 breach, cause = _breach(rig, progress, path, points, movers, most(lowest - price, ZERO))
                 first_cause = first_cause or cause
                 if not cause or breach + price < lowest:

@@ -12,7 +12,7 @@ from quadtool_bridge.jit import inline
 IMAGES = 14
 IMAGE_INTERVAL = 0.28  # s between the images that are kept
 LONGEST_MEMORY = 5.0  # s; it matters only after the scans have paused
-COLUMN_ROOM = F(0.6)  # m, beyond the vehicle's radius, around the take-off and landing columns
+COLUMN_ROOM = F(0.2)  # m, beyond the vehicle's radius, around the take-off and landing columns
 
 SIGHT = np.dtype(
     [
