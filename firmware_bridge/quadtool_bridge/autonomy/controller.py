@@ -72,7 +72,6 @@ FEATURES = (
 FEATURE_SCALE = np.repeat(np.array([1.0, 0.5, 2.0, 0.3, 1.0, 2.0, 1.0], np.float32), [f[1] for f in FEATURES])
 FEATURE_COUNT = len(FEATURE_SCALE)
 
-YAW_RATE = F(2.2)  # rad/s, at a radian or more from the heading; a forward-looking sensor must come round quickly
 TILT_RATE, YAW_TRIM, THRUST_SPAN = F(5.0), F(0.5), F(0.8 * GRAVITY)  # what an action of 1 stands for
 ACTIONS = (
     ("tilt_rates", 2, f"{TILT_RATE:g} rad/s", "FRD"),
@@ -82,6 +81,8 @@ ACTIONS = (
 ACTION_COUNT = 4
 
 MIN_THRUST = F(0.15 * GRAVITY)  # below this PX4's mixer has no room left to steer
+HEADING_GAIN, YAW_RATE = F(1.6), F(2.0)  # 1/s, and rad/s at most
+YAW_LEAD = F(0.2), F(1.0)  # rad/s by which a command may differ from the yaw rate: with no thrust to spare, and plenty
 REACH = F(6.0)  # m; a target farther away looks this far, which bounds the speed
 OBSERVER_BANDWIDTH = F(3.0)  # rad/s
 THRUST_LAG = F(0.04)  # s from a command to its effect on the estimate, beside the motors' own lag
@@ -96,6 +97,7 @@ MEMORY = block_type(
     recent_actions=4,  # low-passed: what is still on its way through the delay
     needed_rates=3,  # rad/s, FRD
     needed_thrust=1,  # m/s²
+    yaw_rate=1,  # rad/s, as estimated
 )
 
 
@@ -152,8 +154,10 @@ def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, d
         direction = to_body(attitude, scale(needed, ONE / thrust))
         jerk = add_scaled(_target_jerk(memory, i, acceleration), acceleration, drag)
         rates = clip_norm(scale(cross(direction, to_body(attitude, jerk)), ONE / thrust), TILT_RATE)
-        heading_error = clip(wrapped(target.heading[i] - heading_of(attitude)), -ONE, ONE)
-        rates = add_scaled(rates, to_body(attitude, (ZERO, ZERO, ONE)), YAW_RATE * heading_error)
+        heading_error = wrapped(target.heading[i] - heading_of(attitude))
+        turn = clip(HEADING_GAIN * heading_error, -YAW_RATE, YAW_RATE)
+        rates = add_scaled(rates, to_body(attitude, (ZERO, ZERO, ONE)), turn)
+        memory.yaw_rate[i] = state.rates[2, i]
         store(memory.needed_rates, i, rates)
         memory.needed_thrust[i], memory.started[i] = thrust, ONE
 
@@ -163,7 +167,7 @@ def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, d
         write(row, 3, to_body(attitude, clip_norm(sub(load(target.velocity, i), velocity), F(12.0))))
         write(row, 6, tilt_error)
         write(row, 9, sub(load(state.rates, i), rates))
-        row[12] = heading_error
+        row[12] = clip(heading_error, -ONE, ONE)
         row[13] = (spare_thrust - HALF) * norm(tilt_error)
         row[14], row[15], row[16], row[17] = load4(memory.recent_actions, i)
 
@@ -174,11 +178,14 @@ def _command(memories: Array, actions: Array, max_thrust: Real, motor_lag: Real,
     for n in range(len(actions)):
         b, i = n // LANES, n % LANES
         memory, command, action = memories[b], commands[b], actions[n]
-        for axis in range(3):
-            span, limit = (YAW_TRIM, YAW_RATE) if axis == 2 else (TILT_RATE, TILT_RATE)
-            command.rates[axis, i] = clip(memory.needed_rates[axis, i] + span * action[axis], -limit, limit)
+        for axis in range(2):
+            command.rates[axis, i] = clip(memory.needed_rates[axis, i] + TILT_RATE * action[axis], -TILT_RATE, TILT_RATE)
         thrust = (memory.needed_thrust[i] + THRUST_SPAN * action[3]) / memory.thrust_gain[i]
         command.thrust[i] = clip(thrust, MIN_THRUST, max_thrust)
+        # PX4's mixer pays for yaw with thrust, so a turn gets only what lifting and tilting leave over.
+        spare = (max_thrust - thrust) / (F(0.65) * G) - F(0.2) * math.hypot(command.rates[0, i], command.rates[1, i])
+        lead, wanted = clip(spare, YAW_LEAD[0], YAW_LEAD[1]), memory.needed_rates[2, i] + YAW_TRIM * action[2]
+        command.rates[2, i] = clip(clip(wanted, memory.yaw_rate[i] - lead, memory.yaw_rate[i] + lead), -YAW_RATE, YAW_RATE)
         memory.lagged_thrust[i] += thrust_share * (command.thrust[i] - memory.lagged_thrust[i])
         for k in range(ACTION_COUNT):
             memory.recent_actions[k, i] += action_share * (action[k] - memory.recent_actions[k, i])

@@ -31,6 +31,9 @@ PIXELS = MAX_COLUMNS * ROWS
 OUTSIDE = np.int32(PIXELS)  # the pixel of all that is out of view; its depth is 0
 SURFACE = F(0.2)  # m behind a pixel's nearest return within which the others are of the same surface
 
+# A hit's nature: earlier images say nothing of its place, saw the same there, or saw through it; or it is on a mover.
+UNSURE, STILL, MOVED, MOVING = range(4)
+
 LENS = np.dtype(
     [
         ("columns", np.int32),
@@ -55,7 +58,7 @@ HITS = np.dtype(
         ("count", np.int32),
         ("points", np.float32, (3, PIXELS)),  # m, NED; one for each pixel with a return above the floor
         ("pixels", np.int32, PIXELS),
-        ("moving", np.uint8, PIXELS),
+        ("natures", np.uint8, PIXELS),
     ],
     align=True,
 )
@@ -161,7 +164,7 @@ def develop(lens: Block, scan: Array, floor: Real, image: Block, hits: Block) ->
         if sums[pixel, 3]:
             mean = scale((sums[pixel, 0], sums[pixel, 1], sums[pixel, 2]), ONE / sums[pixel, 3])
             write_column(hits.points, count, add(origin, to_world(attitude, mean)))
-            hits.pixels[count], hits.moving[count] = pixel, False
+            hits.pixels[count], hits.natures[count] = pixel, UNSURE
             # An error of tilt lifts the floor more, the farther it is.
             count += column(hits.points, count)[2] < floor - F(0.12) - F(0.025) * depths[pixel]
     hits["count"] = count

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.depth import PIXELS, ROWS, locate, locate_all
+from quadtool_bridge.autonomy.depth import MOVED, MOVING, PIXELS, STILL, ROWS, locate, locate_all
 from quadtool_bridge.autonomy.lanes import Array, Block, column, vector
 from quadtool_bridge.autonomy.sight import image_back, images_kept
 from quadtool_bridge.autonomy.vectors import HALF, ONE, TINY, ZERO, F, Real, clip, least, most
@@ -15,7 +15,6 @@ LARGEST_RADIUS = F(1.5)  # m; anything wider is left to the surfaces, which foll
 LEAST_SPEED = F(0.3)  # m/s
 AGILITY = F(0.6)  # m²/s³; how fast a mover's velocity wanders
 COASTING = F(3.0)  # s for which a track that is out of sight is carried on
-UNSURE, STILL, MOVED = range(3)  # what earlier images say of a hit
 UNCLAIMED, DISMISSED = -1, -2
 
 TRACK = np.dtype(
@@ -26,6 +25,7 @@ TRACK = np.dtype(
         ("idle", np.float32),  # s since it last took up space that had been free
         ("sightings", np.int32),
         ("doubts", np.int32),  # scans in a row that saw through it
+        ("slow", np.int32),  # scans in a row in which it hardly moved
         ("confirmed", np.int32),
     ]
 )
@@ -64,7 +64,7 @@ def _claim(movers: Block, hits: Block, verdicts: Array, owners: Array, gaps: Arr
     for t in range(movers["count"]):
         track = movers.tracks[t]
         north, east, radius, top, bottom = track.north, track.east, track.radius, track.top - ONE, track.bottom + ONE
-        wide, narrow = F(0.2) + least(math.sqrt(track.variances[0]), HALF), F(0.08) if track.idle < ONE else -ONE
+        wide, narrow = F(0.32) + least(math.sqrt(track.variances[0]), HALF), F(0.1) if track.idle < F(1.5) else -ONE
         for k in range(len(owners)):
             gap = math.sqrt((xs[k] - north) ** 2 + (ys[k] - east) ** 2) - radius
             gate = wide if verdicts[k] == MOVED else narrow
@@ -94,7 +94,7 @@ def _flood(
 @inline
 def _start(track: Block, hits: Block, members: Array) -> None:
     track.north = track.east = track.radius = track.v_north = track.v_east = track.unseen = track.idle = ZERO
-    track.sightings = track.doubts = track.confirmed = 0
+    track.sightings = track.doubts = track.slow = track.confirmed = 0
     for k in members:
         track.north += hits.points[0, k] / F(len(members))
         track.east += hits.points[1, k] / F(len(members))
@@ -105,8 +105,8 @@ def _start(track: Block, hits: Block, members: Array) -> None:
 def _correct(track: Block, north: Real, east: Real, noise: Real) -> None:
     """A Kalman filter's update. A surprise means that the mover has turned, so its velocity is learned afresh."""
     position, both, velocity = vector(track.variances)
-    if north * north + east * east > F(7) * (position + noise):
-        position, both, velocity = position + F(0.02), both + F(0.1), velocity + F(0.8)
+    if north * north + east * east > F(5) * (position + noise):
+        position, both, velocity = position + F(0.015), both + F(0.12), velocity + F(1.2)
     near, pace = position / (position + noise), both / (position + noise)
     track.north += near * north
     track.east += near * east
@@ -133,7 +133,7 @@ def _measure(track: Block, lens: Block, image: Block, hits: Block, members: Arra
         cut_above |= hits.pixels[k] % ROWS == 0
         cut_below |= hits.pixels[k] % ROWS == lens.rows - 1
     half_width = HALF * (right - left) + F(0.013) * distance
-    growth = (half_width - track.radius) * (ONE if not track.sightings else HALF if half_width > track.radius else F(0.1))
+    growth = (half_width - track.radius) * (ONE if not track.sightings else HALF if half_width > track.radius else F(0.04))
     growth = least(growth, F(0.015)) if track.sightings > 5 else growth  # it has only come close to another
     track.radius += growth
     track.north += growth * cos
@@ -161,16 +161,17 @@ def _lives_on(track: Block, lens: Block, image: Block) -> bool:
         track.doubts += image.depths[pixel] > distance + F(0.3)
     elif track.sightings >= 3 and track.idle < F(0.25) and speed > most(LEAST_SPEED, F(0.8) * math.sqrt(track.variances[2])):
         track.confirmed = 1
-    stopped = track.idle > HALF and speed < LEAST_SPEED
+    track.slow = (track.slow + 1) * (speed < LEAST_SPEED)
+    stopped = track.idle > HALF and track.slow > 5
     lost = track.unseen > (COASTING if track.confirmed else F(0.25)) or track.doubts >= 3
     return not (stopped or lost or track.radius > LARGEST_RADIUS)
 
 
 @kernel
 def follow(movers: Block, sight: Block, hits: Block) -> None:
-    """Update the tracks from the newest image, and mark the hits that lie on confirmed ones."""
+    """Update the tracks from the newest image, and set the natures of its hits."""
     lens, image, count = sight.lens, image_back(sight, 0), hits["count"]
-    verdicts, owners = np.zeros(count, np.int32), np.full(count, UNCLAIMED, np.int32)
+    verdicts, owners = hits.natures[:count], np.full(count, UNCLAIMED, np.int32)
     members, scratch = np.empty(count, np.uint32), np.empty(count, np.float32)
     _judge(sight, hits, verdicts, members, scratch)
     for t in range(movers["count"]):
@@ -205,7 +206,7 @@ def follow(movers: Block, sight: Block, hits: Block) -> None:
             track.idle = ZERO
         if _lives_on(track, lens, image):
             for k in members[:size]:
-                hits.moving[k] = track.confirmed
+                verdicts[k] = MOVING if track.confirmed else MOVED
             movers.tracks[kept] = track
             kept += 1
     movers["count"] = kept

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from quadtool_bridge.autonomy.depth import ROWS, in_registers, locate, ray_of
+from quadtool_bridge.autonomy.depth import ROWS, STILL, in_registers, locate, ray_of
 from quadtool_bridge.autonomy.lanes import Array, Block, column, quaternion, vector
 from quadtool_bridge.autonomy.sight import image_back
 from quadtool_bridge.autonomy.vectors import HALF, ONE, TINY, ZERO, F, Real, Vec, add_scaled, least, scale, sub, to_world
@@ -13,7 +13,7 @@ from quadtool_bridge.jit import inline, kernel
 
 FINEST_VOXEL = 0.2  # m
 MAX_VOXELS = 8_000_000  # of one byte
-UNKNOWN, FREE, OCCUPIED = 0, 1, 4  # each sight through an occupied voxel takes one off, until it is free
+UNKNOWN, FREE, GLIMPSED, OCCUPIED = 0, 1, 2, 4  # each sight through an occupied voxel takes one off, until it is free
 SURVEYED = 5  # occupied, by a source that knows where the obstacle ends
 
 
@@ -115,7 +115,7 @@ def _update(cells: Array, low: Array, voxel: Real, progress: Array, changed: Arr
                     _note(changed, np.int64(i), np.int64(j), np.int64(k))
     for n in range(hits["count"]):
         place = scale(sub(column(hits.points, n), vector(low)), ONE / voxel)
-        if _inside(cells, place) and not hits.moving[n]:
+        if _inside(cells, place) and hits.natures[n] <= STILL:
             at = int(place[0]), int(place[1]), int(place[2])
-            cells[at] = max(cells[at], OCCUPIED)
+            cells[at] = max(cells[at], OCCUPIED if hits.natures[n] == STILL else GLIMPSED)
             _note(changed, at[0], at[1], at[2])

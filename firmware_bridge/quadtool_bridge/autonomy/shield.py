@@ -34,6 +34,7 @@ SAFE, OBSTACLE, MOVER, UNSEEN, FENCE = range(5)
 MARGIN, MARGIN_TIME = F(0.07), F(0.035)  # the margin is so many m, and so many s of the speed
 MOVER_MARGIN, CLOSING_TIME = F(0.15), F(0.06)  # the same for movers, of the closing speed
 MOVER_SPREAD = F(0.12)  # m/s by which a mover may stray from its forecast
+TURNABOUT = F(0.7)  # s that it takes to see a mover turn round, and to answer
 HOLDS_TRIED = F(0.1), F(0.45), F(1.1)  # s before braking; any one that is safe will do
 STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 8  # steps; stretches for which the stop, and movers, are foreseen
 DEVIATION_COST = F(0.012)  # when nothing is safe: the breach that is worth 1 m/s
@@ -92,6 +93,9 @@ def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Arr
             unseen = F(0.25) * length * F(blind)
         for k in range(len(movers) if stretch < MOVER_STRETCHES else 0):
             gap, closing = gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)
+            if began < TURNABOUT:  # it may be turning round just now
+                back = gap_to_mover(movers, k, start, end, -began, -began - F(STRETCH) * STEP)[0]
+                mover += F(0.3) * _weight(rig.radius + F(0.05) - back)
             margin = MOVER_MARGIN + CLOSING_TIME * closing + MOVER_SPREAD * began
             mover += F(0.25) * _weight(rig.radius + margin - gap) + _weight(rig.radius + F(0.05) - gap)
         total += urgency * (obstacle + mover + unseen + fence)

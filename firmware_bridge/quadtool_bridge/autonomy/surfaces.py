@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.depth import SURFACE, locate_all
+from quadtool_bridge.autonomy.depth import MOVING, SURFACE, locate_all
 from quadtool_bridge.autonomy.lanes import Array, Block, column, vector, write_column
 from quadtool_bridge.autonomy.vectors import F, Real, Vec, sub
 from quadtool_bridge.jit import inline, kernel
@@ -43,7 +43,7 @@ def renew(surfaces: Block, lens: Block, image: Block, hits: Block) -> None:
     taken, origin, count = np.zeros(128 * 128, np.uint64), vector(image.origin), 0
     for k in range(hits["count"]):
         point = column(hits.points, k)
-        if _within_reach(sub(point, origin), REACH) and not hits.moving[k]:
+        if _within_reach(sub(point, origin), REACH) and hits.natures[k] != MOVING:
             _claim(taken, point)
             write_column(surfaces.points, count, point)
             surfaces.lives[count] = LIFE
