@@ -12,6 +12,7 @@ from quadtool_bridge.autonomy.vectors import (
     ORIGIN,
     ZERO,
     F,
+    Real,
     Vec,
     add,
     add_scaled,
@@ -27,7 +28,8 @@ from quadtool_bridge.autonomy.vectors import (
 )
 from quadtool_bridge.jit import inline, kernel
 
-STRIDE = F(0.75)  # m between the points of the route that are tried
+STRIDES, STRIDE = 7, F(0.75)  # points of the route that are tried, and the metres between them
+BERTH = F(0.25)  # m beyond the vehicle's radius
 SWITCHBACK = F(2.0)  # m past a steep aim at which the vehicle turns back toward it
 APPROACH = F(2.0)  # m from the goal within which the vehicle glides straight in, while the way is clear
 ARRIVAL = F(0.4)  # m from the goal, by the estimate
@@ -55,21 +57,28 @@ def _within_view(rig: Block, progress: Block, aim: Vec, nose: Vec) -> Vec:
     return north, east, clip(aim[2], -rig.climb * run, rig.descent * run)
 
 
+@inline
+def _in_plain_sight(rig: Block, corners: Array, leg: int, joined: Vec, position: Vec, points: Array) -> tuple[Vec, Real]:
+    """The farthest point whose line has about as much room as any, up to `BERTH`, and the route's length beyond it."""
+    aim, beyond = farther_on(corners, leg, joined, HALF * LOOK_AHEAD)  # if all are hidden, the route is yet to be mended
+    widest = F(0.7) * rig.radius
+    for k in range(STRIDES):
+        point, rest = farther_on(corners, leg, joined, LOOK_AHEAD - F(k) * STRIDE)
+        gap = gap_to_points(points, clip_norm(sub(point, position), F(0.4)), sub(point, position))
+        if gap > widest + F(0.06):
+            aim, beyond, widest = point, rest, gap
+        if widest > rig.radius + BERTH:
+            break
+    return sub(aim, position), beyond
+
+
 @kernel
 def take_aim(rig: Block, progress: Block, points: Array) -> None:
     """Follow the route to where the vehicle now is, and set all that depends on it. `points` are from the vehicle."""
     corners, position = progress.corners[: progress.corner_count], vector(progress.position)
     progress.leg, joined = rejoin(corners, progress.leg, position)
-    ahead, beyond = farther_on(corners, progress.leg, joined, LOOK_AHEAD)
-    write(progress.ahead, 0, sub(ahead, position))
-    distance, aim, in_sight = LOOK_AHEAD, sub(ahead, position), False
-    while distance > STRIDE and not in_sight:
-        point, beyond = farther_on(corners, progress.leg, joined, distance)
-        aim = sub(point, position)
-        distance, in_sight = distance - STRIDE, gap_to_points(points, ORIGIN, aim) > F(0.8) * rig.radius
-    if not in_sight:
-        point, beyond = farther_on(corners, progress.leg, joined, HALF * LOOK_AHEAD)
-        aim = sub(point, position)
+    write(progress.ahead, 0, sub(farther_on(corners, progress.leg, joined, LOOK_AHEAD)[0], position))
+    aim, beyond = _in_plain_sight(rig, corners, progress.leg, joined, position, points)
     progress.remaining = norm(aim) + beyond
     progress.arrived |= progress.remaining < ARRIVAL
 

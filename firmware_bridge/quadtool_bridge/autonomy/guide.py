@@ -44,7 +44,7 @@ class Guide:
         self.map.update(progress, self._changed)
         self._steps += 1
         flight = progress[0]
-        if self._steps % REVIEW_STEPS != 1 or self.ending or flight["arrived"]:
+        if self._steps % REVIEW_STEPS != 1 or self.ending:
             return None
         self.chart.refresh(self._changed)
         self._changed = self._nothing_changed()
@@ -53,6 +53,8 @@ class Guide:
         return self._better_route(flight, position, stuck)
 
     def _better_route(self, flight: Block, position: Array, stuck: bool) -> Array | None:
+        if flight["arrived"]:
+            return None
         cost, cramped = self.chart.cost_of(np.vstack([position, flight["corners"][flight["leg"] + 1 : flight["corner_count"]]]))
         self._cramped = min(self._cramped, cramped)
         due = self._steps - self._searched >= (SEARCH_STEPS // 3 if self.lost else SEARCH_STEPS)
@@ -83,7 +85,7 @@ class Guide:
 
     def _is_stuck(self, flight: Block, position: Array) -> bool:
         """The chart is coarser than the shield, so it can offer a gap that the vehicle will not take."""
-        if math.dist(position, self._place) > STUCK_RADIUS or self.lost:
+        if math.dist(position, self._place) > STUCK_RADIUS or self.lost or flight["arrived"]:
             self._place, self._arrival = position, self._steps
         if self._steps - self._arrival < STUCK_STEPS:
             return False

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from quadtool_bridge.autonomy.controller import Policy
+from quadtool_bridge.autonomy.explorer import Explorer
 from quadtool_bridge.autonomy.guide import Guide
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
@@ -48,7 +49,7 @@ class Navigator:
     ) -> None:
         self._steering, self._shielded = steering, shielded
         self.planner, errand = Planner(envelope, sensor), briefing.errand
-        self.guide = Guide(briefing.known, errand, envelope.radius)
+        self.guide = (Explorer if briefing.explores else Guide)(briefing.known, errand, envelope.radius)
         self.planner.reset(0, errand, self.guide.first_route(errand.start))
         self._flight, self._time = self.planner.progress[0], np.zeros(1)
         self.steps = 0

@@ -37,16 +37,14 @@ ACTIONS = (
     ("down", 1, "0.4 × top speed", "course"),
 )
 ACTION_COUNT = 3
-BLIND_SPEED = F(0.01)  # share of the top speed, in a direction that is far out of the sensor's view
-VIEW_EDGE = F(math.radians(25))  # to each side of the view's edge, over which the speed falls to that
+VIEW_EDGE, BLIND = F(math.radians(-5)), F(math.radians(45))  # past the view's edge: where speed is cut, and to nothing
 
 
 @inline
 def _within_sight(rig: Block, progress: Block, velocity: Vec) -> Vec:
     off_nose = abs(wrapped(math.atan2(velocity[1], velocity[0]) - heading_of(quaternion(progress.attitude))))
-    seen = ONE if rig.side_view > F(3) else clip(HALF + HALF * (rig.side_view - off_nose) / VIEW_EDGE, BLIND_SPEED, ONE)
-    north, east, _ = clip_norm((velocity[0], velocity[1], F(0)), seen * rig.speed)
-    return north, east, velocity[2]
+    seen = ONE if rig.side_view > F(3) else clip((rig.side_view + BLIND - off_nose) / (BLIND - VIEW_EDGE), TINY, ONE)
+    return clip_norm(velocity, seen * rig.speed)
 
 
 @kernel

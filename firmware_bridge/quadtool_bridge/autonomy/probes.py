@@ -61,7 +61,7 @@ PROBES = np.array(
 STRETCHES, STRETCH = 5, 3  # a probe's path has so many stretches, of so many steps
 COMFORT = F(0.4)  # m of room below which there is risk
 MOVER_SPREAD = F(0.2)  # m/s by which a mover may stray from its forecast
-RISK_COST, SWERVE_COST, CLIMB_COST = F(7.0), F(0.5), F(0.5)  # in m of progress
+RISK_COST, SWERVE_COST, CLIMB_COST = F(0.8), F(0.5), F(0.5)  # in m of progress
 STATIONS = 0, 3, 5, 8, 12  # steps along the present course
 PRESSURE_MARGIN, PRESSURE_REACH = F(0.25), F(1.5)  # m
 THREATS = 2  # movers that are described one by one
@@ -75,19 +75,21 @@ def _fenced(progress: Block, place: Vec) -> Vec:
 
 @inline
 def _try_path(rig: Block, progress: Block, path: Array, points: Array, movers: Array) -> tuple[Real, Real]:
-    """A path's risk, from 0 to 1 and higher the sooner it comes close, and how far it gets toward the aim."""
-    start, toward, worst, risk, gain = ORIGIN, unit(vector(progress.aim)), ZERO, ZERO, ZERO
+    """A path's risk, from 0 to 1 and higher the sooner it comes close; and its merit, in metres toward the aim."""
+    start, toward, worst, risk, merit = ORIGIN, unit(vector(progress.aim)), ZERO, ZERO, ZERO
     for stretch in range(STRETCHES):
         end, began = _fenced(progress, row(path, (stretch + 1) * STRETCH)), F(stretch * STRETCH) * STEP
         if dot(start, toward) < progress.remaining:
-            # Each stretch is judged from its middle on, or what the vehicle is beside now would colour every probe.
-            gap = gap_to_points(points, start if stretch else scale(end, F(0.9)), end)
+            # The first is judged at its end, or what the vehicle is beside now would colour every probe.
+            gap = gap_to_points(points, start if stretch else end, end)
             for k in range(len(movers)):
                 gap = least(gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)[0] - MOVER_SPREAD * began - F(0.1), gap)
             worst = most(worst, clip(ONE - (gap - rig.radius) / COMFORT, ZERO, F(1.2)) ** 2)
-        risk, gain = risk + worst, gain + dot(sub(end, start), toward) * (ONE - HALF * least(worst, ONE))
-        start = end
-    return risk / F(1.44 * STRETCHES), gain
+        # Past the aim the route may turn, so what lies straight on says little.
+        relevance = clip(norm(vector(progress.aim)) - dot(start, toward), ZERO, ONE)
+        merit += relevance * (dot(sub(end, start), toward) * (ONE - HALF * least(worst, ONE)) - RISK_COST * worst)
+        start, risk = end, risk + worst
+    return risk / F(1.44 * STRETCHES), merit
 
 
 @kernel
@@ -101,10 +103,9 @@ def probe(rig: Block, progress: Block, points: Array, movers: Array, risks: Arra
         forward, right, down = scale(row(PROBES, max(k, 0)), speed)
         command = to_world(course, (cos * forward - sin * down, right, sin * forward + cos * down)) if k >= 0 else last
         foresee(rig, progress, command, FAR, path)
-        risks[k + 1], gain = _try_path(rig, progress, path, points, movers)
-        cost = RISK_COST * risks[k + 1] * speed / rig.speed - gain + SWERVE_COST * norm(sub(unit(command), before))
-        cost += CLIMB_COST * abs(down)
-        if cost < lowest and 0 <= k < len(PROBES) - 1:
+        risks[k + 1], merit = _try_path(rig, progress, path, points, movers)
+        cost = SWERVE_COST * norm(sub(unit(command), before)) + CLIMB_COST * abs(down) - merit
+        if cost < lowest and k >= 0 and forward > F(0.01):
             lowest, best = cost, (norm(command) / rig.speed, risks[k + 1])
             write(progress.opening, 0, unit(command))
     return best

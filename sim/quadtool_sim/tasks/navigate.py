@@ -14,7 +14,7 @@ from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.cores import spread
 from quadtool_sim.flights import ESTIMATE_LAG, Flights
-from quadtool_sim.vehicle.conditions import randomised
+from quadtool_sim.vehicle.conditions import randomised, standard
 from quadtool_sim.world.generators import TRAINING, WALLED, suite
 from quadtool_sim.world.world import World
 
@@ -22,6 +22,7 @@ MARGIN = 0.1  # m; training counts a miss this near as a collision
 COMFORT = 0.6  # m of clearance below which closeness costs
 PATIENCE = 50  # steps without progress that end a flight; on board, the route would have been mended
 REVERSALS = 0.003  # of the route, in each step; on board, a dead end does that
+USUAL = 0.6  # share of flights with the nominal vehicle in still air
 SCANS_AT_ONCE = 4  # few enough to stay in the cache
 
 # An action shows in the vehicle's motion only steps later, so most of the reward judges the commanded velocity at once:
@@ -117,7 +118,9 @@ class Navigate:
         if len(vehicles := np.flatnonzero(self.ended)):
             worlds = rng.integers(len(self._worlds), size=len(vehicles))
             headings = np.pi * rng.uniform(-1, 1, len(vehicles)) ** 3
-            self.flights.start(vehicles, worlds, randomised(rng, len(vehicles), self._airframe), headings)
+            usual = rng.random() < USUAL
+            conditions = standard(rng, len(vehicles)) if usual else randomised(rng, len(vehicles), self._airframe)
+            self.flights.start(vehicles, worlds, conditions, headings)
             for vehicle, k in zip(vehicles, worlds, strict=True):
                 self.planner.reset(vehicle, self._worlds[k].errand, self._routes[k])
             self._nearest[vehicles] = np.inf
