@@ -156,7 +156,7 @@ def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, d
         rates = clip_norm(scale(cross(direction, to_body(attitude, jerk)), ONE / thrust), TILT_RATE)
         heading_error = wrapped(target.heading[i] - heading_of(attitude))
         turn = clip(HEADING_GAIN * heading_error, -YAW_RATE, YAW_RATE)
-        rates = add_scaled(rates, to_body(attitude, (ZERO, ZERO, ONE)), turn)
+        rates = rates[0], rates[1], turn  # about the thrust, which then keeps its direction
         memory.yaw_rate[i] = state.rates[2, i]
         store(memory.needed_rates, i, rates)
         memory.needed_thrust[i], memory.started[i] = thrust, ONE

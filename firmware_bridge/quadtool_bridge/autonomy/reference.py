@@ -32,7 +32,7 @@ PLAN_WIDTH = 8
 
 VELOCITY_GAIN = F(4.0)  # 1/s
 ACCELERATION_SHARE = F(0.1)  # of its gap, each tick
-JERK = F(30.0)  # m/s³; tilting at 3 rad/s, which a rate loop can follow
+JERK = F(20.0)  # m/s³; tilting at 2 rad/s; any faster, and the rate loop takes thrust for it
 TURN_RATE = F(4.0)  # rad/s
 LEASH = F(0.25)  # m that the target may stray from the vehicle; short, since the planner cannot see the gap
 

@@ -30,8 +30,9 @@ SCANS_AT_ONCE = 4  # few enough to stay in the cache
 FORESIGHT = np.linspace(0.15, 1.0, 6, dtype=np.float32)  # s
 VELOCITY_LAG = 0.4  # s
 FORESEEN_COMFORT = 0.3  # m
-OPENING_REWARD, PROGRESS_REWARD = 0.085, 0.035  # for a step at top speed
-ARRIVAL_REWARD = 1.3  # about what flying on for ever would earn
+OPENING_REWARD, PROGRESS_REWARD = 0.065, 0.035  # for a step at top speed
+MOVING_REWARD, CRAWL = 0.035, 0.3  # for a step at this share of it or more, so that a tight place is no reason to stop
+ARRIVAL_REWARD = 1.4  # about what flying on for ever would earn
 COLLISION_COST, DANGER_COST, CLOSENESS_COST = 2.0, 0.35, 0.05
 JITTER_COST, CLIMB_COST = 0.1, 0.15
 
@@ -79,8 +80,11 @@ class Navigate:
         flights, planner, progress = self.flights, self.planner, self.planner.progress
         last, aim, flying = progress["command"].copy(), progress["aim"].copy(), ~self.ended
         aim /= np.linalg.norm(aim, axis=1, keepdims=True) + 1e-6
-        commanded = planner.plan(planner.velocities(actions))[:, VELOCITY]
-        along_opening, danger = (commanded * progress["opening"]).sum(axis=1), self._danger(commanded)
+        wanted = planner.velocities(actions)
+        commanded = planner.plan(wanted)[:, VELOCITY]
+        # The lesser of the two, or asking to fly where the sensor is not looking would be a free way to stand still.
+        along_opening = np.minimum(*((v * progress["opening"]).sum(axis=1) for v in (wanted, commanded))) / self._speed
+        danger = self._danger(commanded)
         positions, room = flights.fly(planner.plans)
         room = np.where(flying, room.min(axis=0), np.inf)
         self._restart_and_sense(rng)
@@ -90,7 +94,8 @@ class Navigate:
         self.observations[:, -1] = 2 * closeness
         collided, arrived = room < MARGIN, progress["arrived"] != 0
         off_slope = commanded[:, 2] - aim[:, 2] * np.linalg.norm(commanded, axis=1)
-        rewards = (OPENING_REWARD * along_opening + PROGRESS_REWARD * pace) / self._speed
+        rewards = OPENING_REWARD * along_opening + PROGRESS_REWARD * pace / self._speed
+        rewards += MOVING_REWARD * np.clip(along_opening / CRAWL, 0, 1)
         rewards += np.where(collided, -COLLISION_COST, ARRIVAL_REWARD * arrived)
         rewards -= DANGER_COST * danger + CLOSENESS_COST * closeness
         rewards -= (JITTER_COST * np.square(commanded - last).sum(axis=1) + CLIMB_COST * off_slope**2) / self._speed**2

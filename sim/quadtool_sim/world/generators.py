@@ -81,12 +81,13 @@ def _aviary(rng: Generator) -> tuple[Array, list[Array]]:
 
 
 def _grove(rng: Generator) -> tuple[Array, list[Array]]:
-    """Trees with low branches and foliage."""
-    size = rng.uniform([18, 10, 4], [26, 14, 6])
-    trunks = _poles(rng, size, rng.uniform(0.06, 0.14), 0.6)
-    centres = np.repeat(trunks["centre"], 7, axis=0) + rng.normal(0, [0.35, 0.35, 0], (7 * len(trunks), 3))
-    centres[:, 2] = -rng.uniform(0.8, size[2], len(centres))
-    sizes = rng.uniform([0.4, 0.1, 0.1], [1.6, 0.6, 0.4], centres.shape)
+    """Trees with low branches, whose crowns spread the higher they are."""
+    size = rng.uniform([18, 10, 3.5], [26, 14, 6])
+    trunks = _poles(rng, size, rng.uniform(0.07, 0.17), 0.6)
+    centres = np.repeat(trunks["centre"], 14, axis=0)
+    centres[:, 2] = -rng.uniform(rng.uniform(0.5, 1.8), size[2], len(centres))
+    centres[:, :2] += rng.normal(0, 1, (len(centres), 2)) * rng.uniform(0.08, 0.2) * np.minimum(-centres[:, 2:], 3)
+    sizes = rng.uniform([0.3, 0.1, 0.1], [1.4, 0.6, 0.4], centres.shape)
     return size, [trunks, make_shapes(BOX, centres, sizes, yaw=rng.uniform(0, np.pi, len(centres)))]
 
 
@@ -115,7 +116,7 @@ WALLED = "maze", "hurdles"  # whose walls stay whole, and which take longer
 SUITES = {kind: [kind] for kind in KINDS} | {
     "mixed": list(KINDS),
     "gate": ["forest", "yard", "forest", "streets", "forest", "yard", "forest", "forest"],
-    "training": [*KINDS, "forest", "thicket", "crowd", "crowd", "crowd", "aviary", "maze"],
+    "training": [*KINDS, "forest", "thicket", "crowd", "crowd", "crowd", "aviary", "maze", "grove"],
 }
 
 
@@ -128,12 +129,14 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
     )
     if kind == "maze":  # in the middles of two corner rooms
         start[1], goal[1] = rng.permutation([1, 5]) * size[1] / 6
+    if kind == "grove":  # under the crowns
+        start[2], goal[2] = -rng.uniform(0.8, 1.8, 2)
     if rng.random() < 0.25:  # the vehicle starts facing away from its goal
         start, goal = goal, start
     shapes = np.concatenate(groups)
     for end in () if kind in WALLED else (start, goal):
         column = np.linspace(end, end * [1, 1, 0], 8, dtype=np.float32)  # take-off and landing pass through it
-        shapes = shapes[np.min([distances(shapes, point) for point in column], axis=0) > rng.uniform(0.8, 3)]
+        shapes = shapes[np.min([distances(shapes, point) for point in column], axis=0) > (0.7 if kind == "grove" else rng.uniform(0.8, 3))]
         passing = [distances(shapes, column[0], time) for time in np.arange(0, 3, 0.25)]
         shapes = shapes[(shapes["pace"] == 0) | (np.min(passing, axis=0) > 1.5)]
     growth = max(radius / 0.4, 1.0)
