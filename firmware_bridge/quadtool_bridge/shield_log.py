@@ -13,5 +13,7 @@ def write_shield_log(trajectories: Path, name: str, interventions: Iterable[Inte
     """In a folder of its own, so that the trajectories' folder holds one file for each world."""
     (folder := trajectories / "shield").mkdir(exist_ok=True)
     with (folder / f"{name}.csv").open("w", newline="") as file:
-        rows = ([f"{i.time:.2f}", i.cause, *(f"{x:.3f}" for x in i.position + i.wanted + i.passed)] for i in interventions)
+        rows = (
+            [f"{i.time:.2f}", i.cause, *(f"{x:.3f}" for x in i.position + i.wanted + i.passed)] for i in interventions
+        )
         csv.writer(file).writerows([COLUMNS, *rows])

@@ -41,16 +41,28 @@ def _parser() -> argparse.ArgumentParser:
     def flying(name: str, purpose: str) -> argparse.ArgumentParser:
         result = command(name, purpose)
         option = result.add_argument
-        option("bundle", nargs="?", type=Path, metavar="BUNDLE", help="default: the last export, or the shipped x500")
+        option(
+            "bundle",
+            nargs="?",
+            type=Path,
+            metavar="BUNDLE",
+            help="default: the last export, or the shipped x500; also shipped: x500-mid360",
+        )
         option("--precision", choices=["fp32", "int8"], default="fp32")
         option("--trajectories", type=Path, metavar="DIR", help="write each true trajectory to DIR/WORLD.csv")
         option("--seed", type=seed, default=0, metavar="N", help="of the noise and of generated worlds")
+        option("--map", type=Path, metavar="FILE", help="start from this map, which `explore` made")
         return result
+
+    def on_px4(parser: argparse.ArgumentParser, default: str) -> None:
+        option = parser.add_mutually_exclusive_group().add_argument
+        option("--px4", type=Path, metavar="PATH", help=f"start this px4 executable; default: {default}")
+        option("--connect", metavar="URL", help="join a running PX4 SITL, as in udpin:127.0.0.1:14540")
 
     option = command("train", "train a controller and a planner, or resume a stopped run").add_argument
     option("policy", nargs="?", choices=["controller", "planner"], help="default: both")
     option("--airframe", metavar="NAME|FILE", help="x500 (default), px4-sih, crazyflie, kppo, or a TOML file")
-    option("--sensor", metavar="paper|FILE", help="the LiDAR: paper (default) or a TOML file")
+    option("--sensor", metavar="NAME|FILE", help="the LiDAR: paper (default), mid360, or a TOML file")
     option("--algo", choices=["sac"], default="sac")
     option("--recipe", choices=["fast"], default="fast")
     option("--budget", type=_between(float, 0.001, 100), metavar="FACTOR", help="scales the number of updates")
@@ -64,13 +76,25 @@ def _parser() -> argparse.ArgumentParser:
     option("--onnx", action="store_true", help="the format, and the default")
     option("--out", type=Path, metavar="BUNDLE", help="default: a new folder in bundles/")
 
-    option = flying("eval", "fly a bundle through many worlds, in virtual time").add_argument
-    option("--worlds", type=Path, metavar="DIR", help="a folder of world files; default: generated worlds")
+    evaluate = flying("eval", "fly a bundle through many worlds, in virtual time")
+    option = evaluate.add_mutually_exclusive_group().add_argument
+    option("--worlds", type=Path, metavar="DIR", help="a folder of world files")
+    option("--suite", default="mixed", metavar="NAME", help="generated worlds: mixed (default), forest, crowd, maze...")
+    option = evaluate.add_argument
+    option("--count", type=_between(int, 1, 100_000), metavar="N", help="default: all the files, or 200")
+    option("--planner", choices=["learned", "mpc"], default="learned", help="mpc is the paper's A* + MPC baseline")
+    option("--shield", action=argparse.BooleanOptionalAction, help="default: on, except for the baseline")
+
+    explore = flying("explore", "fly from frontier to frontier until a place is mapped, and save the map")
+    on_px4(explore, "virtual time")
+    option = explore.add_argument
+    option("--world", type=Path, metavar="FILE", help="default: a generated maze")
+    option("--bounds", type=float, nargs=6, metavar=("X0", "Y0", "Z0", "X1", "Y1", "Z1"), help="default: the world's")
+    option("--time-limit", type=_between(float, 1, 3600), default=900, metavar="SECONDS", help="default: 900")
+    option("--out", type=Path, default=Path("map.npz"), metavar="FILE", help="default: map.npz")
 
     sitl = flying("sitl", "fly a bundle in real time over MAVLink, against a simulated autopilot")
-    option = sitl.add_mutually_exclusive_group().add_argument
-    option("--px4", type=Path, metavar="PATH", help="start this px4 executable; default: a stand-in that is not PX4")
-    option("--connect", metavar="URL", help="join a running PX4 SITL, as in udpin:127.0.0.1:14540")
+    on_px4(sitl, "a stand-in that is not PX4")
     option = sitl.add_mutually_exclusive_group().add_argument
     option("--world", type=Path, metavar="FILE", help="default: a generated forest")
     option("--step", type=_between(float, 0.2, 50), metavar="METRES", help="time a step to the north, in the open")

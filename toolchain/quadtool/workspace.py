@@ -58,6 +58,14 @@ def claim_folder(folder: Path) -> None:
     make_folder(folder)
 
 
+def claim_file(file: Path) -> None:
+    if file.exists():
+        raise InputError(f"{file} already exists and will not be overwritten: remove it, or choose another --out")
+    make_folder(file.parent)
+    if not os.access(file.parent, os.W_OK):
+        raise InputError(f"{file.parent} cannot be written to")
+
+
 def shipped_bundle(name: str = "x500") -> Path:
     """A wheel holds `exports` inside the package; a checkout holds it at the top."""
     package = Path(str(files("quadtool")))
@@ -65,8 +73,9 @@ def shipped_bundle(name: str = "x500") -> Path:
 
 
 def chosen_bundle(named: Path | None) -> Path:
-    if named:
-        return named
+    if named:  # a wheel's user has no exports folder, but can name what it would hold
+        shipped = shipped_bundle(named.name)
+        return shipped if not named.exists() and named.parent.name in ("", "exports") and shipped.is_dir() else named
     last = latest()
     if last.bundle:
         say(f"Taking the last export, {last.bundle}")

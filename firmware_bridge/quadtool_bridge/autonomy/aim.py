@@ -58,9 +58,13 @@ def _within_view(rig: Block, progress: Block, aim: Vec, nose: Vec) -> Vec:
 
 
 @inline
-def _in_plain_sight(rig: Block, corners: Array, leg: int, joined: Vec, position: Vec, points: Array) -> tuple[Vec, Real]:
+def _in_plain_sight(
+    rig: Block, corners: Array, leg: int, joined: Vec, position: Vec, points: Array
+) -> tuple[Vec, Real]:
     """The farthest point whose line has about as much room as any, up to `BERTH`, and the route's length beyond it."""
-    aim, beyond = farther_on(corners, leg, joined, HALF * LOOK_AHEAD)  # if all are hidden, the route is yet to be mended
+    aim, beyond = farther_on(
+        corners, leg, joined, HALF * LOOK_AHEAD
+    )  # if all are hidden, the route is yet to be mended
     widest = F(0.7) * rig.radius
     for k in range(STRIDES):
         point, rest = farther_on(corners, leg, joined, LOOK_AHEAD - F(k) * STRIDE)

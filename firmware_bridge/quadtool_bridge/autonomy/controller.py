@@ -179,13 +179,17 @@ def _command(memories: Array, actions: Array, max_thrust: Real, motor_lag: Real,
         b, i = n // LANES, n % LANES
         memory, command, action = memories[b], commands[b], actions[n]
         for axis in range(2):
-            command.rates[axis, i] = clip(memory.needed_rates[axis, i] + TILT_RATE * action[axis], -TILT_RATE, TILT_RATE)
+            command.rates[axis, i] = clip(
+                memory.needed_rates[axis, i] + TILT_RATE * action[axis], -TILT_RATE, TILT_RATE
+            )
         thrust = (memory.needed_thrust[i] + THRUST_SPAN * action[3]) / memory.thrust_gain[i]
         command.thrust[i] = clip(thrust, MIN_THRUST, max_thrust)
         # PX4's mixer pays for yaw with thrust, so a turn gets only what lifting and tilting leave over.
         spare = (max_thrust - thrust) / (F(0.65) * G) - F(0.2) * math.hypot(command.rates[0, i], command.rates[1, i])
         lead, wanted = clip(spare, YAW_LEAD[0], YAW_LEAD[1]), memory.needed_rates[2, i] + YAW_TRIM * action[2]
-        command.rates[2, i] = clip(clip(wanted, memory.yaw_rate[i] - lead, memory.yaw_rate[i] + lead), -YAW_RATE, YAW_RATE)
+        command.rates[2, i] = clip(
+            clip(wanted, memory.yaw_rate[i] - lead, memory.yaw_rate[i] + lead), -YAW_RATE, YAW_RATE
+        )
         memory.lagged_thrust[i] += thrust_share * (command.thrust[i] - memory.lagged_thrust[i])
         for k in range(ACTION_COUNT):
             memory.recent_actions[k, i] += action_share * (action[k] - memory.recent_actions[k, i])

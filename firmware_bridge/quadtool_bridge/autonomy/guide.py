@@ -17,6 +17,13 @@ STUCK_STEPS, STUCK_RADIUS = 35, 0.7  # steps within so many metres of one place,
 MOST_SETBACKS = 8  # times stuck, in a row and in one neighbourhood
 HOPE_STEPS = 30  # steps with no route before the goal is given up, in case it was a mover that closed it
 
+ENDINGS = _, SHUT_OFF, TOO_NARROW, MAPPED = (
+    None,
+    "the goal is unreachable: the map leaves no route to it",
+    "the goal is unreachable: every way on is too narrow",
+    "the place is mapped",
+)
+
 
 class Guide:
     """Unknown space is taken to be free, so a goal is given up only when what has been seen shuts it off."""
@@ -55,7 +62,9 @@ class Guide:
     def _better_route(self, flight: Block, position: Array, stuck: bool) -> Array | None:
         if flight["arrived"]:
             return None
-        cost, cramped = self.chart.cost_of(np.vstack([position, flight["corners"][flight["leg"] + 1 : flight["corner_count"]]]))
+        cost, cramped = self.chart.cost_of(
+            np.vstack([position, flight["corners"][flight["leg"] + 1 : flight["corner_count"]]])
+        )
         self._cramped = min(self._cramped, cramped)
         due = self._steps - self._searched >= (SEARCH_STEPS // 3 if self.lost else SEARCH_STEPS)
         if not (stuck or due or (cramped > self._cramped + WORSENING and not self.lost)):
@@ -80,7 +89,7 @@ class Guide:
             corners = self.chart.route(position, self.goal)
         self._lost_since = min(self._lost_since, self._steps) if corners is None else math.inf
         if self._steps - self._lost_since >= HOPE_STEPS:
-            self.ending = "the goal is unreachable: the map leaves no route to it"
+            self.ending = SHUT_OFF
         return corners if corners is None or start is position else np.vstack([position, corners])
 
     def _is_stuck(self, flight: Block, position: Array) -> bool:
@@ -92,7 +101,7 @@ class Guide:
         self._setbacks = self._setbacks * (math.dist(position, self._last_setback) < 3) + 1
         self._last_setback, self._arrival = position, self._steps - STUCK_STEPS // 3
         if self._setbacks > MOST_SETBACKS:
-            self.ending = "the goal is unreachable: every way on is too narrow"
+            self.ending = TOO_NARROW
         if flight["remaining"] > 4 * self.chart.side:
             self.chart.discourage(position + 2.5 * self.chart.side * flight["aim"] / np.linalg.norm(flight["aim"]))
         return True

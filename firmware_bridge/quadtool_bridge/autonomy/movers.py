@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.depth import MOVED, MOVING, PIXELS, STILL, ROWS, locate, locate_all
+from quadtool_bridge.autonomy.depth import MOVED, MOVING, PIXELS, ROWS, STILL, locate, locate_all
 from quadtool_bridge.autonomy.lanes import Array, Block, column, vector
 from quadtool_bridge.autonomy.sight import image_back, images_kept
 from quadtool_bridge.autonomy.vectors import HALF, ONE, TINY, ZERO, F, Real, clip, least, most
@@ -133,7 +133,9 @@ def _measure(track: Block, lens: Block, image: Block, hits: Block, members: Arra
         cut_above |= hits.pixels[k] % ROWS == 0
         cut_below |= hits.pixels[k] % ROWS == lens.rows - 1
     half_width = HALF * (right - left) + F(0.013) * distance
-    growth = (half_width - track.radius) * (ONE if not track.sightings else HALF if half_width > track.radius else F(0.04))
+    growth = (half_width - track.radius) * (
+        ONE if not track.sightings else HALF if half_width > track.radius else F(0.04)
+    )
     growth = least(growth, F(0.015)) if track.sightings > 5 else growth  # it has only come close to another
     track.radius += growth
     track.north += growth * cos
@@ -159,7 +161,11 @@ def _lives_on(track: Block, lens: Block, image: Block) -> bool:
         height = HALF * (track.top + track.bottom) if track.bottom - track.top < F(2) else height
         pixel, distance = locate(lens, image, (track.north, track.east, height))
         track.doubts += image.depths[pixel] > distance + F(0.3)
-    elif track.sightings >= 3 and track.idle < F(0.25) and speed > most(LEAST_SPEED, F(0.8) * math.sqrt(track.variances[2])):
+    elif (
+        track.sightings >= 3
+        and track.idle < F(0.25)
+        and speed > most(LEAST_SPEED, F(0.8) * math.sqrt(track.variances[2]))
+    ):
         track.confirmed = 1
     track.slow = (track.slow + 1) * (speed < LEAST_SPEED)
     stopped = track.idle > HALF and track.slow > 5

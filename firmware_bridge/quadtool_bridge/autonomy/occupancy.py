@@ -8,7 +8,20 @@ import numpy as np
 from quadtool_bridge.autonomy.depth import ROWS, STILL, in_registers, locate, ray_of
 from quadtool_bridge.autonomy.lanes import Array, Block, column, quaternion, vector
 from quadtool_bridge.autonomy.sight import image_back
-from quadtool_bridge.autonomy.vectors import HALF, ONE, TINY, ZERO, F, Real, Vec, add_scaled, least, scale, sub, to_world
+from quadtool_bridge.autonomy.vectors import (
+    HALF,
+    ONE,
+    TINY,
+    ZERO,
+    F,
+    Real,
+    Vec,
+    add_scaled,
+    least,
+    scale,
+    sub,
+    to_world,
+)
 from quadtool_bridge.jit import inline, kernel
 
 FINEST_VOXEL = 0.2  # m
@@ -110,7 +123,9 @@ def _update(cells: Array, low: Array, voxel: Real, progress: Array, changed: Arr
                 i, j, k = np.uint32(x), np.uint32(y), np.uint32(z)
                 if cells[i, j, k] <= FREE:
                     cells[i, j, k] = FREE
-                elif _seen_through(lens, image, add_scaled(vector(low), (F(i) + HALF, F(j) + HALF, F(k) + HALF), voxel), voxel):
+                elif _seen_through(
+                    lens, image, add_scaled(vector(low), (F(i) + HALF, F(j) + HALF, F(k) + HALF), voxel), voxel
+                ):
                     cells[i, j, k] -= 1
                     _note(changed, np.int64(i), np.int64(j), np.int64(k))
     for n in range(hits["count"]):

@@ -29,9 +29,19 @@ FEATURES = (
 )
 _WIDTHS = [width for _, width, _, _ in FEATURES]
 FEATURE_SCALE = np.repeat(np.array([1.5, 2, 1, 2, 2, 1.5, 3, 2, 2, 2, 0.3], np.float32), _WIDTHS)
-AHEAD_AT, GOAL_AT, VELOCITY_AT, TILT_AT, COMMAND_AT, OPENING_AT, STATIONS_AT, MOVERS_AT, PROBES_AT, GRID_AT, FEATURE_COUNT = (
-    accumulate(_WIDTHS)
-)
+(
+    AHEAD_AT,
+    GOAL_AT,
+    VELOCITY_AT,
+    TILT_AT,
+    COMMAND_AT,
+    OPENING_AT,
+    STATIONS_AT,
+    MOVERS_AT,
+    PROBES_AT,
+    GRID_AT,
+    FEATURE_COUNT,
+) = accumulate(_WIDTHS)
 
 
 @kernel

@@ -99,7 +99,7 @@ class Planner:
     def reset(self, vehicle: int, errand: Errand, corners: Array) -> None:
         progress, ends = self.progress[vehicle], np.array([errand.start, errand.goal])
         progress["fence"], progress["floor"] = errand.fence(self._radius), errand.high[2]
-        for name in "command", "last_command", "velocity", "acceleration", "opening":
+        for name in "command", "last_command", "glide", "opening":
             progress[name] = 0
         progress["sight"]["taken"] = progress["movers"]["count"] = progress["surfaces"]["count"] = 0
         progress["sight"]["columns"] = np.column_stack([ends[:, :2], np.full(2, ends[:, 2].min())])

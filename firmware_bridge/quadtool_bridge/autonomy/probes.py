@@ -44,7 +44,10 @@ from quadtool_bridge.jit import inline, kernel
 
 def _fan(speed: float, elevation: float, *sides: float) -> list[tuple[float, float, float]]:
     up, azimuths = math.radians(elevation), np.radians(sorted({*sides, *(-side for side in sides if side < 180)}))
-    return [(speed * math.cos(up) * math.cos(a), speed * math.cos(up) * math.sin(a), -speed * math.sin(up)) for a in azimuths]
+    return [
+        (speed * math.cos(up) * math.cos(a), speed * math.cos(up) * math.sin(a), -speed * math.sin(up))
+        for a in azimuths
+    ]
 
 
 # In top speeds, from the direction of the aim.
@@ -69,7 +72,10 @@ THREATS = 2  # movers that are described one by one
 
 @inline
 def _fenced(progress: Block, place: Vec) -> Vec:
-    low, high = sub(row(progress.fence, 0), vector(progress.position)), sub(row(progress.fence, 1), vector(progress.position))
+    low, high = (
+        sub(row(progress.fence, 0), vector(progress.position)),
+        sub(row(progress.fence, 1), vector(progress.position)),
+    )
     return clip(place[0], low[0], high[0]), clip(place[1], low[1], high[1]), clip(place[2], low[2], high[2])
 
 
@@ -83,7 +89,12 @@ def _try_path(rig: Block, progress: Block, path: Array, points: Array, movers: A
             # The first is judged at its end, or what the vehicle is beside now would colour every probe.
             gap = gap_to_points(points, start if stretch else end, end)
             for k in range(len(movers)):
-                gap = least(gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)[0] - MOVER_SPREAD * began - F(0.1), gap)
+                gap = least(
+                    gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)[0]
+                    - MOVER_SPREAD * began
+                    - F(0.1),
+                    gap,
+                )
             worst = most(worst, clip(ONE - (gap - rig.radius) / COMFORT, ZERO, F(1.2)) ** 2)
         # Past the aim the route may turn, so what lies straight on says little.
         relevance = clip(norm(vector(progress.aim)) - dot(start, toward), ZERO, ONE)
@@ -145,7 +156,9 @@ def feel(rig: Block, progress: Block, points: Array, movers: Array, stations: Ar
     urgencies, times = np.zeros(len(movers), np.float32), np.zeros(len(movers), np.float32)
     for k in range(len(movers)):
         closing = sub(going, (movers[k, V_NORTH], movers[k, V_EAST], ZERO))
-        times[k] = clip(-dot(from_axis(movers, k, ORIGIN, ZERO), closing) / (dot(closing, closing) + TINY), ZERO, F(2.5))
+        times[k] = clip(
+            -dot(from_axis(movers, k, ORIGIN, ZERO), closing) / (dot(closing, closing) + TINY), ZERO, F(2.5)
+        )
         miss = norm(from_axis(movers, k, scale(going, times[k]), times[k])) - movers[k, RADIUS] - rig.radius
         urgencies[k] = clip(ONE - HALF * miss, ZERO, ONE) * (ONE - times[k] / F(2.6))
     threats[:] = ZERO

@@ -45,7 +45,7 @@ PROGRESS = np.dtype(
         ("remaining", np.float32),  # m to the end of the route
         ("command", np.float32, 3),  # the velocity that is passed on in this step
         ("last_command", np.float32, 3),
-        ("acceleration", np.float32, 3),  # that the commands so far should have led to
+        ("glide", np.float32, (2, 3)),  # the velocity and the acceleration that the commands so far should have led to
         ("approaching", np.int32),
         ("arrived", np.int32),
         ("sight", SIGHT),

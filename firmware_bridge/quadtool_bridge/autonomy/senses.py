@@ -8,18 +8,33 @@ from quadtool_bridge.autonomy.lanes import LANES, Array, load, load4, quaternion
 from quadtool_bridge.autonomy.movers import follow
 from quadtool_bridge.autonomy.sight import next_image
 from quadtool_bridge.autonomy.surfaces import renew
-from quadtool_bridge.autonomy.vectors import ONE, Real, add, add_scaled, compose, scale, to_world, turned
+from quadtool_bridge.autonomy.vectors import (
+    ONE,
+    F,
+    Real,
+    add,
+    add_scaled,
+    clip_norm,
+    compose,
+    scale,
+    sub,
+    to_world,
+    turned,
+)
 from quadtool_bridge.jit import kernel
+
+TRUST = F(0.8)  # in the foreseen velocity over the estimate: the vehicle makes up what it lags behind its target
 
 
 @kernel
 def take_in(rigs: Array, progress: Array, states: Array, lane: int, scan: Array, time: float, lag: Real) -> None:
     """For the first of `progress`. The state is `lag` seconds older than the scan, which shows when the vehicle turns."""
     rig, flight, state, i = rigs[0], progress[0], states[lane // LANES], lane % LANES
-    step = np.empty((2, 3), np.float32)
-    write(flight.acceleration, 0, foresee(rig, flight, vector(flight.command), ONE, step))
-    write(flight.last_command, 0, vector(flight.command))
+    glide, acceleration = foresee(rig, flight, vector(flight.command), ONE, np.empty((2, 3), np.float32))
     velocity = load(state.velocity, i)
+    write(flight.glide[0], 0, add(velocity, clip_norm(scale(sub(glide, velocity), TRUST), F(0.6))))
+    write(flight.glide[1], 0, acceleration)
+    write(flight.last_command, 0, vector(flight.command))
     position = add_scaled(load(state.position, i), velocity, lag)
     attitude = turned(load4(state.attitude, i), scale(load(state.rates, i), lag))
     write(flight.position, 0, position)

@@ -45,7 +45,10 @@ OPTIONS = np.array(
     [
         *((math.cos(turn), math.sin(turn), share, 0.5, 0) for turn, share in product(_TURNS, (1, 0.75, 0.5, 0.22))),
         *((math.cos(turn), math.sin(turn), 0.4, 0, 0) for turn in _TURNS),
-        *((1, 0, share, *slope) for share, slope in product((0.88, 0.62, 0.35, 0.12), ((1, 0), (0, 0), (1, 0.3), (1, -0.3)))),
+        *(
+            (1, 0, share, *slope)
+            for share, slope in product((0.88, 0.62, 0.35, 0.12), ((1, 0), (0, 0), (1, 0.3), (1, -0.3)))
+        ),
     ],
     np.float32,
 )
@@ -63,7 +66,9 @@ def _unseen(rig: Block, progress: Block, start: Vec, end: Vec) -> bool:
     place = add(vector(progress.position), end)
     if not is_free(progress.sight, add_scaled(place, unit(sub(end, start)), rig.radius), rig.radius):
         return True
-    return abs(end[2]) > F(0.15) and not is_free(progress.sight, add(place, (ZERO, ZERO, math.copysign(rig.radius, end[2]))), rig.radius)
+    return abs(end[2]) > F(0.15) and not is_free(
+        progress.sight, add(place, (ZERO, ZERO, math.copysign(rig.radius, end[2]))), rig.radius
+    )
 
 
 @inline
@@ -79,13 +84,18 @@ def _past_fence(progress: Block, end: Vec) -> Real:
 @kernel
 def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Array, enough: Real) -> tuple[Real, int]:
     """How badly a path breaks the margins, and what first does. It stops adding at `enough`."""
-    total, cause, blind = ZERO, SAFE, False
+    total, cause, blind, fastest = ZERO, SAFE, False, ZERO
     for stretch in range(STRETCHES):
-        start, end, began = row(path, stretch * STRETCH), row(path, (stretch + 1) * STRETCH), F(stretch * STRETCH) * STEP
+        start, end, began = (
+            row(path, stretch * STRETCH),
+            row(path, (stretch + 1) * STRETCH),
+            F(stretch * STRETCH) * STEP,
+        )
         length, urgency = norm(sub(end, start)), ONE / (ONE + began * began)
         obstacle = mover = unseen = fence = ZERO
         if length > F(0.015):
-            margin = MARGIN + MARGIN_TIME * length / (F(STRETCH) * STEP)
+            fastest = most(length / (F(STRETCH) * STEP), fastest)
+            margin = MARGIN + MARGIN_TIME * fastest
             # From the end of the first stretch, since nothing can change where the vehicle is before that.
             obstacle = _weight(rig.radius + margin - gap_to_points(points, start if stretch else end, end))
             fence = _weight(_past_fence(progress, end))
@@ -129,7 +139,10 @@ def screen(rigs: Array, progresses: Array, plan: Array) -> int:
     rig, progress, wanted = rigs[0], progresses[0], vector(plan)
     position, velocity = vector(progress.position), vector(progress.velocity)
     reach = rig.radius + F(0.3) + F(1.25) * rig.speed
-    points, movers = points_within(progress.surfaces, position, scale(velocity, F(0.3)), reach), movers_around(progress.movers, position)
+    points, movers = (
+        points_within(progress.surfaces, position, scale(velocity, F(0.3)), reach),
+        movers_around(progress.movers, position),
+    )
     options = _options(rig, progress, ORIGIN if plan[HOLDS] else wanted)
     deviations = np.array([norm(sub(row(options, k), row(options, 0))) for k in range(len(options))])
     path, lowest, best, first_cause = np.empty((STRETCH * STRETCHES + 1, 3), np.float32), F(1e9), 0, SAFE

@@ -5,13 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
+from quadtool_bridge.autonomy.guide import ENDINGS, MAPPED
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, STATE, TARGET, Array, blocks, only_lane
-from quadtool_bridge.autonomy.reference import HOLDS, POINT, Envelope, Reference
-from quadtool_bridge.autonomy.route import GOAL_RADIUS, Route
+from quadtool_bridge.autonomy.navigator import Briefing, Intervention
+from quadtool_bridge.autonomy.reference import HOLDS, PLAN_WIDTH, POINT, VELOCITY, Envelope, Reference
+from quadtool_bridge.autonomy.route import GOAL_RADIUS
+from quadtool_bridge.autonomy.shield import CAUSES
 from quadtool_bridge.errors import FlightError
 from quadtool_bridge.link.mavlink import Mode, mavlink, mode_name
 from quadtool_bridge.runtime.pilot import Pilot, TakenOverError
-from quadtool_bridge.runtime.planning import Mailboxes
+from quadtool_bridge.runtime.planning import CAUSE, ENDING, WANTED, Mailboxes
 
 RETRY_TICKS = CONTROL_HZ // 2
 CLIMB_RATE = 1.5  # m/s
@@ -97,21 +100,26 @@ def settle(pilot: Pilot, target: Array) -> None:
 class Navigation:
     """The control loop's half of navigating: it adopts plans as they come, and glides the target along them."""
 
-    def __init__(self, envelope: Envelope, route: Route, heading: float, mail: Mailboxes | None) -> None:
+    def __init__(self, envelope: Envelope, briefing: Briefing, heading: float, mail: Mailboxes | None) -> None:
         """With no `mail` there is no planner, and the target goes straight to the goal."""
-        self._reference, self._mail, self._goal = Reference(envelope), mail, route.corners[-1]
+        self._reference, self._mail = Reference(envelope), mail
+        self._goal, self._explores = briefing.errand.goal, briefing.explores
         self._reference.step(blocks(STATE, 1))  # loads the kernel
-        self._reference.reset(0, route.corners[[0, -1]], heading, route.low, route.high)
+        self._reference.reset(0, briefing.errand, heading)
         self.plans = 0
+        self.interventions: list[Intervention] = []
+        self.ending: str | None = None  # why the navigator has nowhere left to fly
 
     def fly(self, pilot: Pilot, seconds: float) -> bool:
-        """Whether the vehicle arrived in time."""
-        plan, planned = self._reference.plans[0], pilot.ticker.now
+        """Whether the vehicle arrived in time, or mapped the place."""
+        plan = self._reference.plans[0]
+        began = planned = pilot.ticker.now
         if not self._mail:
             plan[POINT] = self._goal
         for _ in pilot.ticks(seconds):
             if self._mail and (letter := self._mail.plans.take()) and np.isfinite(letter.values).all():
-                plan[:], planned, self.plans = letter.values, letter.time, self.plans + 1
+                self._adopt(letter.values, letter.time - began, pilot)
+                planned = letter.time
             if self._mail and pilot.ticker.now - planned > PLAN_STALE:
                 self._reference.brake()
             pilot.steer(self._reference.step(pilot.state))
@@ -119,13 +127,21 @@ class Navigation:
                 raise FlightError(f"no plan for {PLAN_LOST} s: the LiDAR or the planner has stopped")
             if self._mail:
                 self._mail.states.post(pilot.values, pilot.autopilot.state_time)
-            if (
-                plan[HOLDS]
-                and math.dist(pilot.values[:3], self._goal) < GOAL_RADIUS
-                and math.dist(plan[POINT], self._goal) < 0.01
-            ):
+            if self.ending:
+                return self.ending == MAPPED
+            at_goal = (
+                math.dist(pilot.values[:3], self._goal) < GOAL_RADIUS and math.dist(plan[POINT], self._goal) < 0.01
+            )
+            if plan[HOLDS] and at_goal and not self._explores:
                 return True
         return False
+
+    def _adopt(self, letter: Array, time: float, pilot: Pilot) -> None:
+        self._reference.plans[0], self.plans = letter[:PLAN_WIDTH], self.plans + 1
+        self.ending = ENDINGS[int(letter[ENDING])]
+        if cause := CAUSES[int(letter[CAUSE])]:
+            places = pilot.values[:3].tolist(), letter[WANTED].tolist(), letter[VELOCITY].tolist()
+            self.interventions.append(Intervention(float(time), cause, *places))
 
     def stop(self, pilot: Pilot) -> None:
         """Come to rest: on the goal if it was reached, else wherever braking ends."""

@@ -136,7 +136,10 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
     shapes = np.concatenate(groups)
     for end in () if kind in WALLED else (start, goal):
         column = np.linspace(end, end * [1, 1, 0], 8, dtype=np.float32)  # take-off and landing pass through it
-        shapes = shapes[np.min([distances(shapes, point) for point in column], axis=0) > (0.7 if kind == "grove" else rng.uniform(0.8, 3))]
+        shapes = shapes[
+            np.min([distances(shapes, point) for point in column], axis=0)
+            > (0.7 if kind == "grove" else rng.uniform(0.8, 3))
+        ]
         passing = [distances(shapes, column[0], time) for time in np.arange(0, 3, 0.25)]
         shapes = shapes[(shapes["pace"] == 0) | (np.min(passing, axis=0) > 1.5)]
     growth = max(radius / 0.4, 1.0)

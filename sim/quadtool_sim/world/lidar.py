@@ -73,7 +73,9 @@ def _fans_around(middle: Vec, bulk: Real, fans: Array, rays: Array) -> tuple[int
     at = (bearing(middle[1], middle[0]) - first) * per_radian
     spread = bearing(bulk, math.sqrt(level * level - bulk * bulk)) * per_radian + F(0.05)
     if first < F(-1.5):  # wide enough for a shape behind to reach in from both sides
-        return (0, count) if at < spread or at + spread > F(count - 1) else (math.ceil(at - spread), int(at + spread) + 1)
+        return (
+            (0, count) if at < spread or at + spread > F(count - 1) else (math.ceil(at - spread), int(at + spread) + 1)
+        )
     return max(math.ceil(at - spread), 0), min(math.floor(at + spread) + 1, count)
 
 
@@ -83,7 +85,10 @@ def _trace(shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, 
     half, kind = vector(shape.half), shape.kind
     # Only the part of a tall shape that is in range can be hit.
     top, bottom = most(-half[2], origin[2] - reach), least(half[2], origin[2] + reach)
-    part, from_part = (half[0], half[1], HALF * (bottom - top)), (origin[0], origin[1], origin[2] - HALF * (bottom + top))
+    part, from_part = (
+        (half[0], half[1], HALF * (bottom - top)),
+        (origin[0], origin[1], origin[2] - HALF * (bottom + top)),
+    )
     bulk = norm(part)
     first, stop = _fans_around(to_body(attitude, scale(from_part, -ONE)), bulk, fans, rays)
     if first >= stop or top > bottom:

@@ -1,6 +1,6 @@
 """A true world, which only the simulator may know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +58,9 @@ class World:
         mapped = self.shapes[(self.shapes["mapped"] != 0) & (self.shapes["pace"] == 0)]
         _stamp(mapped, *map(known.index, extents(mapped)), known.low, known.voxel, known.cells)
         return Briefing(self.errand, known)
+
+    def without_movers(self) -> "World":
+        return replace(self, shapes=self.shapes[self.shapes["pace"] == 0])
 
     def require_room(self, radius: float) -> None:
         """Refuse a start or goal with no room for a vehicle of this radius."""

@@ -1,52 +1,54 @@
 import time
 from argparse import Namespace
-from collections import Counter
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 
 from quadtool.console import Result, tracked
-from quadtool.evaluation.course import fly_worlds
+from quadtool.evaluation.course import Entrant
+from quadtool.evaluation.parallel import fly_worlds, group_count, workers
+from quadtool.evaluation.tally import report, tally
 from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import InputError
-from quadtool_sim.airframe import airframe_of
-from quadtool_sim.world.generators import EVALUATION, suite
-from quadtool_sim.world.world import World, load_world
-
-GENERATED_WORLDS = 200
+from quadtool_bridge.map_file import load_map
+from quadtool_sim.world.generators import EVALUATION, SUITES, suite
+from quadtool_sim.world.world import load_world
 
 
 def run(options: Namespace) -> Result:
     began = time.monotonic()
     bundle = Bundle.load(chosen_bundle(options.bundle), options.precision)
-    airframe, policies = airframe_of(bundle), (bundle.policy("controller"), bundle.policy("planner"))
-    worlds = (
-        _read_worlds(options.worlds)
-        if options.worlds
-        else suite(EVALUATION, GENERATED_WORLDS, airframe.radius, options.seed)
-    )
-    if options.trajectories:
-        make_folder(options.trajectories)
-    flights = fly_worlds(airframe, bundle.manifest.sensor, *policies, worlds, options.seed, options.trajectories)
-    scores = {world.name: score for world, score in tracked(flights, "Flying", len(worlds))}
+    learned, known = options.planner == "learned", options.map and load_map(options.map)
+    shielded = learned if options.shield is None else options.shield  # the paper's baseline has none
+    planner = bundle.graph("planner") if learned else None
+    entrant = replace(Entrant.of(bundle), planner=planner, shielded=shielded, known=known)
+    if options.suite not in SUITES:
+        raise InputError(f"there is no suite {options.suite!r}: choose from {', '.join(SUITES)}")
+    files = _world_files(options.worlds)[: options.count] if options.worlds else []
+    count, radius = len(files) or options.count or 200, entrant.airframe.radius
+    with workers(group_count(count)) as spread:
+        worlds = list(spread(load_world, files)) or suite(options.suite, EVALUATION, count, radius, options.seed)
+        for world in worlds:
+            world.require_room(radius)
+        if options.trajectories:
+            make_folder(options.trajectories)
+        verdicts = list(
+            tracked(fly_worlds(spread, entrant, worlds, options.seed, options.trajectories), "Flying", count)
+        )
+    summary = {
+        "bundle": str(bundle.path),
+        "precision": options.precision,
+        "planner": options.planner,
+        "shield": shielded,
+    }
+    summary |= tally(worlds, verdicts) | {"seconds": round(time.monotonic() - began, 1)}
+    return Result(True, report(summary), summary)
 
-    times = [score.time for score in scores.values() if score.outcome == "success"]
-    failures = {name: score.outcome for name, score in sorted(scores.items()) if score.outcome != "success"}
-    rate, mean_time = len(times) / len(worlds), fmean(times) if times else None
-    lines = [
-        f"{len(times)} of {len(worlds)} flights succeeded ({rate:.1%})"
-        + (f", in {mean_time:.1f} s on average." if times else ".")
-    ]
-    lines += [f"  {outcome}: {count}" for outcome, count in Counter(failures.values()).most_common()]
-    summary = {"bundle": str(bundle.path), "precision": options.precision, "worlds": len(worlds), "success_rate": rate}
-    summary |= {"mean_time": mean_time, "failures": failures, "seconds": round(time.monotonic() - began, 1)}
-    return Result(True, "\n".join(lines), summary)
 
-
-def _read_worlds(folder: Path) -> list[World]:
+def _world_files(folder: Path) -> list[Path]:
     files = sorted(
         path for path in folder.iterdir() if path.suffix.lower() == ".json" and not path.name.startswith(".")
     )
     if not files:
         raise InputError(f"{folder} holds no world files (*.json)")
-    return [load_world(path) for path in files]
+    return files

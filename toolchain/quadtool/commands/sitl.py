@@ -5,6 +5,7 @@ from quadtool.console import Result, say
 from quadtool.sitl.session import Sortie, fly_sortie
 from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
+from quadtool_bridge.map_file import load_map
 from quadtool_sim.world.generators import EVALUATION, generate, open_field
 from quadtool_sim.world.world import load_world
 
@@ -22,11 +23,13 @@ def run(options: Namespace) -> Result:
     else:
         radius = bundle.manifest.envelope.radius
         world = open_field(step) if step else generate("forest", EVALUATION, options.seed, radius)
+    world.require_room(bundle.manifest.envelope.radius)
+    briefing = world.briefing(options.map and load_map(options.map))
     if options.trajectories:
         make_folder(options.trajectories)
     learned = options.control == "learned"
     sortie = Sortie(
-        bundle, world, bool(step), learned, options.px4, options.connect, options.seed, options.trajectories
+        bundle, world, briefing, bool(step), learned, options.px4, options.connect, options.seed, options.trajectories
     )
     summary = {"bundle": str(bundle.path)} | fly_sortie(sortie, say)
     return Result(summary["outcome"] == "success", _report(summary), summary)
@@ -43,6 +46,7 @@ def _report(s: dict[str, Any]) -> str:
     if s["control_hz"] is not None:
         lines += [
             f"  control at {s['control_hz']:.1f} Hz, planner at {s['planner_hz']:.1f} Hz",
+            f"  the shield changed {len(s['interventions'])} plans",
             f"  simulated at {s['real_time_factor']:.2f} × real time",
             f"  {s['missed_deadlines']} missed deadlines; 99 % of ticks took {s['tick_p99_us']} µs or less",
         ]

@@ -37,7 +37,9 @@ class Entrant:
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Entrant":
-        return cls(airframe_of(bundle), bundle.manifest.sensor, bundle.graph("controller"), bundle.graphs.get("planner"))
+        return cls(
+            airframe_of(bundle), bundle.manifest.sensor, bundle.graph("controller"), bundle.graphs.get("planner")
+        )
 
 
 @dataclass(frozen=True)

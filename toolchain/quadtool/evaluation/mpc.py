@@ -47,7 +47,10 @@ def _route_ahead(progress: Array, distances: Array) -> Array:
 def _planes(progress: Array, guess: Array, room: Real, mover_room: Real) -> tuple[Array, Array]:
     """Half-spaces, normal · place ≥ offset, that keep each step of a guessed path clear. An unused one is all zeros."""
     position = vector(progress[0].position)
-    points, movers = points_within(progress[0].surfaces, position, ORIGIN, F(8)), movers_around(progress[0].movers, position)
+    points, movers = (
+        points_within(progress[0].surfaces, position, ORIGIN, F(8)),
+        movers_around(progress[0].movers, position),
+    )
     normals, offsets = np.zeros((STEPS, 2 * PLANES, 3)), np.zeros((STEPS, 2 * PLANES))
     place, blocked = ORIGIN, False
     for k in range(STEPS):
@@ -75,7 +78,7 @@ def _planes(progress: Array, guess: Array, room: Real, mover_room: Real) -> tupl
 class Mpc:
     """A `Steering`. The unknowns are an acceleration and a slack for each step; obstacles are linearised twice."""
 
-    def __init__(self, envelope: Envelope, tuning: Tuning = Tuning()) -> None:  # noqa: B008 (it is frozen)
+    def __init__(self, envelope: Envelope, tuning: Tuning = Tuning()) -> None:
         self._envelope, self._tuning = envelope, tuning
         self._times = STEP * np.arange(1, STEPS + 1)
         # How each step's acceleration, which begins late, shows in each step's velocity and position.
@@ -83,7 +86,9 @@ class Mpc:
         spell = np.minimum(since, STEP)
         self._to_position = spell * (since - spell / 2)
         square = np.kron(self._to_position.T @ self._to_position + tuning.effort * np.eye(STEPS), np.eye(3))
-        self._cost = np.block([[square, np.zeros((3 * STEPS, STEPS))], [np.zeros((STEPS, 3 * STEPS)), tuning.breach * np.eye(STEPS)]])
+        self._cost = np.block(
+            [[square, np.zeros((3 * STEPS, STEPS))], [np.zeros((STEPS, 3 * STEPS)), tuning.breach * np.eye(STEPS)]]
+        )
         angles = 2 * np.pi * np.arange(SIDES // 2) / SIDES
         self._sides = np.vstack([np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]), [0, 0, 2.5]])
         summed = STEP * np.tri(STEPS)
@@ -93,7 +98,7 @@ class Mpc:
 
     def __call__(self, planner: Planner) -> Array:
         flight, envelope, tuning = planner.progress[0], self._envelope, self._tuning
-        velocity, pushed = flight["velocity"].astype(float), LAG * flight["acceleration"]
+        velocity, pushed = flight["glide"][0].astype(float), LAG * flight["glide"][1]
         drift = self._times[:, None] * velocity + (self._times[:, None] - LAG / 2) * pushed
         # A tracked point far around a corner would pull the vehicle into the wall.
         along = np.minimum(tuning.cruise * envelope.speed * self._times, np.linalg.norm(flight["aim"]) + tuning.around)
@@ -113,7 +118,9 @@ class Mpc:
             rows = (self._to_position[step, :, None] * normals[used][:, None]).reshape(len(step), 3 * STEPS)
             matrix = np.vstack([self._limits, np.hstack([rows, np.eye(STEPS)[step]])])
             least = np.concatenate([low, offsets[used] - (normals[used] * drift[step]).sum(axis=1)])
-            solution, _, outcome, _ = daqp.solve(self._cost, gradient, matrix, np.append(high, np.full(len(step), 1e30)), least)
+            solution, _, outcome, _ = daqp.solve(
+                self._cost, gradient, matrix, np.append(high, np.full(len(step), 1e30)), least
+            )
             if outcome < 1:
                 self._accelerations[:] = 0
                 return np.zeros((1, 3), np.float32)

@@ -6,7 +6,8 @@ import numpy as np
 
 from quadtool.console import say
 from quadtool.evaluation.controller_gate import controller_gate
-from quadtool.evaluation.planner_gate import gate_worlds, planner_gate
+from quadtool.evaluation.course import Entrant
+from quadtool.evaluation.planner_gate import planner_gate
 from quadtool.export.graphs import to_onnx
 from quadtool.learning.actor import FrozenActor
 from quadtool.training.run import Run
@@ -40,13 +41,14 @@ def build_bundle(run: Run) -> tuple[Manifest, Graphs]:
     actors = {role: run.policy(role) for role in run.gates}
     graphs = {(role, kind): to_onnx(actor, role, kind) for role, actor in actors.items() for kind in PRECISIONS}
     policies = {key: OnnxPolicy(graph) for key, graph in graphs.items()}
-    worlds = gate_worlds(airframe, record.seed) if "planner" in actors else []
 
     def flown(role: Role, kind: Precision) -> Gate:
         say(f"Flying the {kind} {role}'s gate")
         if role == "controller":
             return controller_gate(policies[role, kind], airframe, record.seed)
-        return planner_gate(airframe, record.sensor, policies["controller", kind], policies[role, kind], worlds)
+        return planner_gate(
+            Entrant(airframe, record.sensor, graphs["controller", kind], graphs[role, kind]), record.seed
+        )
 
     entries = {}
     for role, actor in actors.items():

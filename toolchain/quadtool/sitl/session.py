@@ -4,7 +4,7 @@ import gc
 import math
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from quadtool.sitl.backends import Backend, open_backend
 from quadtool.sitl.handshake import shake_hands
+from quadtool_bridge.autonomy.navigator import Briefing
 from quadtool_bridge.autonomy.route import GOAL_RADIUS
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_bridge.bundle import Bundle
@@ -20,6 +21,7 @@ from quadtool_bridge.runtime import flight
 from quadtool_bridge.runtime.child import Child
 from quadtool_bridge.runtime.pilot import Pilot, TakenOverError
 from quadtool_bridge.runtime.planning import Mailboxes, plan_for_ever
+from quadtool_bridge.shield_log import write_shield_log
 from quadtool_sim.airframe import airframe_of
 from quadtool_sim.autopilot.stage import Stage
 from quadtool_sim.world.index import build_index, clearances
@@ -33,12 +35,14 @@ STEP_PREPARATION = 4.0  # s of hover before a step
 class Sortie:
     bundle: Bundle
     world: World
+    briefing: Briefing
     step: bool = False  # jump the target to the goal, in place of navigating
     learned: bool = True  # False leaves the tracking to the autopilot's own position controller
     px4: Path | None = None
     url: str | None = None
     seed: int = 0
     trajectories: Path | None = None
+    map_file: Path | None = None  # where to save the map
 
 
 def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
@@ -47,13 +51,14 @@ def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
     airframe, plans = airframe_of(bundle), "planner" in bundle.graphs and not sortie.step
     if not plans and len(world.shapes):
         raise InputError(f"{bundle.path} has no planner, so it cannot fly among the obstacles of {world.name}")
-    route, stage = world.route(airframe.radius), Stage(world, bundle.manifest.sensor, mail.scans)
+    stage = Stage(world, bundle.manifest.sensor, mail.scans)
     with ExitStack() as stack:
         backend = stack.enter_context(open_backend(stage, airframe, sortie.seed, sortie.px4, sortie.url))
         children = [backend.simulator]
         if plans:
-            children.append(stack.enter_context(Child("planner", plan_for_ever, bundle, route, mail)))
-        navigation = flight.Navigation(bundle.manifest.envelope, route, 0.0, mail if plans else None)
+            planner = Child("planner", plan_for_ever, bundle, sortie.briefing, mail, sortie.map_file)
+            children.append(stack.enter_context(planner))
+        navigation = flight.Navigation(bundle.manifest.envelope, sortie.briefing, 0.0, mail if plans else None)
         pilot = Pilot(backend.autopilot, bundle, backend.relay.relay if backend.relay else lambda: None)
         for child in children:
             child.wait_until_ready()
@@ -62,6 +67,10 @@ def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
         stack.callback(gc.unfreeze)
         summary = {"autopilot": backend.name, "world": world.name, "control": "learned" if sortie.learned else "px4"}
         summary |= _fly(sortie, backend, pilot, navigation, stage, say)
+    if sortie.trajectories and plans:
+        write_shield_log(sortie.trajectories, world.name, navigation.interventions)
+    summary["interventions"] = [change._asdict() for change in navigation.interventions]
+    summary["shielded_share"] = len(navigation.interventions) / max(navigation.plans, 1)
     return summary | _judged(sortie, stage, airframe.radius, summary)
 
 
@@ -99,6 +108,9 @@ def _fly(
         else:
             arrived = navigation.fly(pilot, world.time_limit)
         summary |= _timing(pilot, navigation, stamp)
+        if not arrived and navigation.ending:
+            summary["cause"] = navigation.ending
+            say(f"hovering: {navigation.ending}")
         if not sortie.step:
             navigation.stop(pilot)
         summary["outcome"] = "success" if arrived else "did not arrive"
@@ -155,11 +167,14 @@ def _judged(sortie: Sortie, stage: Stage, radius: float, summary: dict[str, Any]
     room = clearances(
         build_index([world]), np.zeros(len(times), np.int64), positions.astype(F), times.astype(F), F(radius)
     )
-    result = score(world, times, positions, room)
+    explores = sortie.briefing.explores
+    result = score(replace(world, goal=np.full(3, np.inf)) if explores else world, times, positions, room)
     outcome = result.outcome if room.min() > 0 else "collision"  # also while stopping at the goal
     # Another simulator's estimate can be off by more than the goal's radius, so there the estimate judges arrival.
-    if outcome == "success" or (outcome == "did not arrive" and (sortie.url or summary["outcome"] == "aborted")):
+    by_estimate = sortie.url or explores or summary["outcome"] == "aborted"
+    if outcome == "success" or (outcome == "did not arrive" and by_estimate):
         outcome = summary["outcome"]
     verdict = {"outcome": outcome, "time": result.time, "length": result.length, "clearance": float(room.min())}
+    verdict["cause"] = summary["cause"] or (result.cause if outcome == result.outcome else None)
     verdict["final_error"] = math.dist(positions[-1], world.goal)
     return verdict | ({"settling_time": settling_time(times, positions - world.goal)} if sortie.step else {})

@@ -11,7 +11,9 @@ from tensorboard.summary import Writer
 
 from quadtool.console import say, tracked
 from quadtool.evaluation.controller_gate import controller_gate
-from quadtool.evaluation.planner_gate import gate_worlds, planner_gate
+from quadtool.evaluation.course import Entrant
+from quadtool.evaluation.planner_gate import planner_gate
+from quadtool.export.graphs import to_onnx
 from quadtool.learning.trainer import Task, Trainer
 from quadtool.training.run import Run
 from quadtool_bridge.bundle import Role
@@ -35,8 +37,8 @@ def train(run: Run, role: Role) -> None:
     if role == "controller":
         gate = controller_gate(policy, record.airframe, record.seed)
     else:
-        worlds = gate_worlds(record.airframe, record.seed)
-        gate = planner_gate(record.airframe, record.sensor, run.policy("controller"), policy, worlds)
+        graphs = to_onnx(run.policy("controller"), "controller", "fp32"), to_onnx(policy, role, "fp32")
+        gate = planner_gate(Entrant(record.airframe, record.sensor, *graphs), record.seed)
     run.finish(role, policy, gate)
 
 

@@ -1,0 +1,62 @@
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from quadtool.console import Result, say
+from quadtool.evaluation.course import Entrant, fly_briefed
+from quadtool.evaluation.coverage import coverage
+from quadtool.sitl.session import Sortie, fly_sortie
+from quadtool.workspace import chosen_bundle, claim_file, make_folder
+from quadtool_bridge.autonomy.guide import MAPPED
+from quadtool_bridge.bundle import Bundle
+from quadtool_bridge.errors import InputError
+from quadtool_bridge.map_file import load_map, save_map
+from quadtool_sim.world.generators import EVALUATION, generate
+from quadtool_sim.world.world import World, load_world
+
+
+def run(options: Namespace) -> Result:
+    bundle = Bundle.load(chosen_bundle(options.bundle), options.precision)
+    bundle.graph("planner")
+    radius = bundle.manifest.envelope.radius
+    world = _world_to_map(options, radius)
+    briefing = replace(world.briefing(options.map and load_map(options.map)), explores=True)
+    claim_file(options.out)
+    if options.trajectories:
+        make_folder(options.trajectories)
+    summary: dict[str, Any] = {"bundle": str(bundle.path), "world": world.name}
+    if options.px4 or options.connect:
+        sortie = Sortie(bundle, world, briefing, px4=options.px4, url=options.connect, seed=options.seed)
+        summary |= fly_sortie(replace(sortie, trajectories=options.trajectories, map_file=options.out), say)
+    else:
+        say(f"Exploring {world.name}")
+        try:
+            (verdict,) = fly_briefed(Entrant.of(bundle), [world], [briefing], options.seed, options.trajectories)
+        finally:
+            save_map(options.out, briefing.known)
+        mapped, score = verdict.cause == MAPPED, verdict.score
+        summary |= {"outcome": "success" if mapped else score.outcome, "cause": None if mapped else verdict.cause}
+        summary |= {"time": score.time, "length": score.length, "clearance": score.clearance}
+    done = summary["outcome"] == "success"
+    lines = [
+        f"{world.name}: "
+        + (f"mapped in {summary['time']:.0f} s of flight" if done else f"not finished: {summary['cause']}")
+    ]
+    if options.out.exists():
+        summary |= {"map": str(options.out), "coverage": coverage(world, load_map(options.out), radius)}
+        lines.append(f"Wrote {options.out}, which holds {summary['coverage']:.1%} of the reachable free space.")
+    return Result(done, "\n".join(lines), summary)
+
+
+def _world_to_map(options: Namespace, radius: float) -> World:
+    world = load_world(options.world) if options.world else generate("maze", EVALUATION, options.seed, radius)
+    world = replace(world, goal=world.start, time_limit=options.time_limit)
+    if options.bounds:
+        low, high = np.reshape(options.bounds, (2, 3))
+        if not ((world.low <= low) & (low < high) & (high <= world.high)).all():
+            raise InputError("--bounds must be a low corner and then a high one, inside the world's own (z is down)")
+        world = replace(world, low=low, high=high)
+    world.require_room(radius)
+    return world
