@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.astar import CLIMB, path_to, search
-from quadtool_bridge.autonomy.clearance import measure_room
+from quadtool_bridge.autonomy.clearance import make_way, measure_room
 from quadtool_bridge.autonomy.lanes import Array, row
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
+from quadtool_bridge.autonomy.scene import FAR
 from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Real, Vec, add_scaled, clip, least, norm, sub
 from quadtool_bridge.jit import inline, kernel
 
-COMFORT = 0.8  # m of room, beyond the vehicle's radius, that a route prefers
-CRAMPED_COST = 5.0  # extra cost of a metre flown with no room at all
+COMFORT = 0.7  # m of room, beyond the vehicle's radius, that a route prefers
+CRAMPED_COST = 4.0  # extra cost of a metre flown with no room at all
 SQUEEZE, SQUEEZE_COST = 0.12, 10.0  # m of room that the shield may refuse; the extra cost of that
 BLOCKED_COST = F(60)  # of a metre of a straight line through a cell that has no room
 PRESUMED = 2.4  # m for which a wall is taken to go on, above and below the part that has been seen
@@ -35,29 +36,41 @@ class Chart:
         self.costs = np.where(distances < max(radius, 1.5 * known.voxel), np.inf, self.costs).astype(np.float32)
         self._tightest = int(np.isinf(self.costs).sum())
         self._limits = self._room_in_fence(fence, radius)
-        self._measured = np.zeros(np.array(known.cells.shape) // 2, np.uint8)
-        self.room = np.zeros_like(self._limits)
+        self._measured = np.zeros_like(self._limits)
+        self._fence, self.room = fence, np.zeros_like(self._limits)
+        self._crossed: tuple[slice, ...] = (slice(0),)  # the cells that movers have a say in
         self.refresh()
 
     def refresh(self, changed: Array | None = None, presume: bool = True) -> None:
         """Measure again around some voxels, given as a low and a high index; by default, everywhere."""
-        first, stop = np.zeros(3, np.int64), np.array(self._measured.shape)
+        first, stop = np.zeros(3, np.int64), np.array(self._map.cells.shape) // 2
         if changed is not None:
             spread = self._reach + np.array([0, 0, self._presumed])
             first, stop = np.maximum((changed[0] - spread) // 2, 0), np.minimum((changed[1] + spread + 1) // 2, stop)
         if (first < stop).all():
             measure_room(self._map.cells, first, stop, self._reach, self._presumed * presume, self._measured)
-            inner, padded = (tuple(map(slice, first + border, stop + border)) for border in (0, 1))
-            np.minimum(self._measured[inner], self._limits[padded], out=self.room[padded])
+            self._restore(tuple(map(slice, first + 1, stop + 1)))
+
+    def expect(self, movers: Array, position: Array, speed: float) -> None:
+        """Make dear, but never close, the cells that movers will be in by the time that the vehicle could be."""
+        self._restore(self._crossed)
+        if len(movers):
+            first, last = self.cell_at(position + np.outer([-1, 1], [FAR, FAR, FAR / 2]))
+            self._crossed = tuple(map(slice, first, last + 1))
+            corner, sizes = (self.centre(first) - position).astype(np.float32), (F(self.side), F(self._map.voxel))
+            make_way(self.room[self._crossed], corner, *sizes, self._tightest, self._reach, movers, F(speed))
+
+    def _restore(self, cells: tuple[slice, ...]) -> None:
+        np.minimum(self._measured[cells], self._limits[cells], out=self.room[cells])
 
     def discourage(self, point: Array) -> None:
         """Make the cells around a point dear, and close those that already were."""
         around = tuple(slice(max(k - 1, 0), k + 2) for k in self.cell_at(point))
         self._limits[around] = np.where(self._limits[around] > self._tightest, self._tightest, 0)
-        np.minimum(self.room[around], self._limits[around], out=self.room[around])
+        self._restore(around)
 
     def cell_at(self, points: Array) -> Array:
-        return np.clip(np.rint((points - self._origin) / self.side), 1, self._measured.shape).astype(np.int64)
+        return np.clip(np.rint((points - self._origin) / self.side), 1, np.subtract(self.room.shape, 2)).astype(np.int64)
 
     def centre(self, cells: Array) -> Array:
         return self._origin + self.side * cells
@@ -81,7 +94,7 @@ class Chart:
         if not len(cells):
             return None
         places = np.vstack([(start - self._origin) / self.side, cells[1:-1], (goal - self._origin) / self.side])
-        return self.centre(_pulled_taut(self.room, self.costs, places.astype(np.float32)))
+        return np.clip(self.centre(_pulled_taut(self.room, self.costs, places.astype(np.float32))), *self._fence)
 
     def cost_of(self, corners: Array) -> tuple[float, float]:
         """What a route costs, and how much of that is for want of room, in metres."""

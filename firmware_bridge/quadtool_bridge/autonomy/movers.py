@@ -134,9 +134,9 @@ def _measure(track: Block, lens: Block, image: Block, hits: Block, members: Arra
         cut_below |= hits.pixels[k] % ROWS == lens.rows - 1
     half_width = HALF * (right - left) + F(0.013) * distance
     growth = (half_width - track.radius) * (
-        ONE if not track.sightings else HALF if half_width > track.radius else F(0.04)
+        ONE if not track.sightings else HALF if half_width > track.radius else F(0.04) + F(0.15) * F(track.radius > F(0.6))
     )
-    growth = least(growth, F(0.015)) if track.sightings > 5 else growth  # it has only come close to another
+    growth = least(growth, F(0.015)) if track.sightings > 3 and half_width > F(0.55) else growth  # it has only come close to another
     track.radius += growth
     track.north += growth * cos
     track.east += growth * sin

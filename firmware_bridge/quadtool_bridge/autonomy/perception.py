@@ -9,7 +9,7 @@ from quadtool_bridge.autonomy.grid import PAPER_RINGS, PAPER_SECTORS, closest_po
 from quadtool_bridge.autonomy.lanes import Array, quaternion, vector, write
 from quadtool_bridge.autonomy.probes import PROBES, STATIONS, THREATS, feel, probe
 from quadtool_bridge.autonomy.route import LOOK_AHEAD
-from quadtool_bridge.autonomy.scene import movers_around, nearness
+from quadtool_bridge.autonomy.scene import movers_of, nearness
 from quadtool_bridge.autonomy.vectors import ONE, ZERO, clip_norm, level, scale, sub, to_body, to_world, unit
 from quadtool_bridge.jit import kernel
 
@@ -50,7 +50,7 @@ def observe(rigs: Array, progress: Array, out: Array) -> None:
     rig, flight = rigs[0], progress[0]
     position, attitude = vector(flight.position), quaternion(flight.attitude)
     points = closest_points(flight.surfaces, position, level(attitude), out[GRID_AT:])
-    movers = movers_around(flight.movers, position)
+    movers = movers_of(progress)
     take_aim(rig, flight, points)
     course, aim = quaternion(flight.course), vector(flight.aim)
     write(out, 0, clip_norm(scale(to_body(course, aim), ONE / LOOK_AHEAD), ONE))

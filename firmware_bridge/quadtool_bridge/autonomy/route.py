@@ -11,7 +11,7 @@ from quadtool_bridge.jit import inline
 MAX_CORNERS = 256
 GOAL_RADIUS = 0.5  # m
 LOOK_AHEAD = np.float32(6.0)  # m
-FENCE_MARGIN = 0.2  # m, beyond the vehicle's radius
+FENCE_MARGIN = 0.18  # m, beyond the vehicle's radius
 
 
 @dataclass(frozen=True)

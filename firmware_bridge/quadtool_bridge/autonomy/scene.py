@@ -23,7 +23,7 @@ from quadtool_bridge.jit import inline, kernel
 
 FAR = F(10.0)  # m; nothing farther counts
 NORTH, EAST, TOP, BOTTOM, RADIUS, V_NORTH, V_EAST = range(7)  # the columns of a table of movers
-DRIFT = F(0.12)  # m/s at which a mover that is out of sight is taken to grow
+DRIFT = F(0.15)  # m/s at which a mover that is out of sight is taken to grow
 
 
 @inline
@@ -54,8 +54,9 @@ def points_within(surfaces: Block, position: Vec, centre: Vec, reach: Real) -> A
 
 
 @kernel
-def movers_around(movers: Block, position: Vec) -> Array:
-    """The confirmed tracks, as a table."""
+def movers_of(progress: Array) -> Array:
+    """The confirmed tracks of the first flight, as a table."""
+    movers, position = progress[0].movers, progress[0].position
     table, count = np.empty((movers["count"], 7), np.float32), 0
     for track in movers.tracks[: movers["count"]]:
         row = table[count]

@@ -8,7 +8,7 @@ import numpy as np
 from quadtool_bridge.autonomy.foresight import STEP, foresee
 from quadtool_bridge.autonomy.lanes import Array, Block, row, vector, write
 from quadtool_bridge.autonomy.reference import HOLDS
-from quadtool_bridge.autonomy.scene import gap_to_mover, gap_to_points, movers_around, points_within
+from quadtool_bridge.autonomy.scene import gap_to_mover, gap_to_points, movers_of, points_within
 from quadtool_bridge.autonomy.sight import is_free
 from quadtool_bridge.autonomy.vectors import (
     ONE,
@@ -141,7 +141,7 @@ def screen(rigs: Array, progresses: Array, plan: Array) -> int:
     reach = rig.radius + F(0.3) + F(1.25) * rig.speed
     points, movers = (
         points_within(progress.surfaces, position, scale(velocity, F(0.3)), reach),
-        movers_around(progress.movers, position),
+        movers_of(progresses),
     )
     options = _options(rig, progress, ORIGIN if plan[HOLDS] else wanted)
     deviations = np.array([norm(sub(row(options, k), row(options, 0))) for k in range(len(options))])

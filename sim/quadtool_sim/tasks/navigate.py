@@ -18,8 +18,8 @@ from quadtool_sim.vehicle.conditions import randomised, standard
 from quadtool_sim.world.generators import TRAINING, WALLED, suite
 from quadtool_sim.world.world import World
 
-MARGIN = 0.1  # m; training counts a miss this near as a collision
-COMFORT = 0.6  # m of clearance below which closeness costs
+MARGIN = 0.06  # m; training counts a miss this near as a collision
+COMFORT = 0.5  # m of clearance below which closeness costs
 PATIENCE = 50  # steps without progress that end a flight; on board, the route would have been mended
 REVERSALS = 0.003  # of the route, in each step; on board, a dead end does that
 USUAL = 0.6  # share of flights with the nominal vehicle in still air
@@ -29,11 +29,11 @@ SCANS_AT_ONCE = 4  # few enough to stay in the cache
 # by its speed along the opening, and by the clearance that holding it would leave.
 FORESIGHT = np.linspace(0.15, 1.0, 6, dtype=np.float32)  # s
 VELOCITY_LAG = 0.4  # s
-FORESEEN_COMFORT = 0.3  # m
+FORESEEN_COMFORT, COMFORT_TIME = 0.1, 0.06  # it is so many m, and so many s of the speed
 OPENING_REWARD, PROGRESS_REWARD = 0.065, 0.035  # for a step at top speed
-MOVING_REWARD, CRAWL = 0.035, 0.3  # for a step at this share of it or more, so that a tight place is no reason to stop
-ARRIVAL_REWARD = 1.4  # about what flying on for ever would earn
-COLLISION_COST, DANGER_COST, CLOSENESS_COST = 2.0, 0.35, 0.05
+MOVING_REWARD, CRAWL = 0.045, 0.35  # for a step at this share of it or more, so that a tight place is no reason to stop
+ARRIVAL_REWARD = 1.5  # about what flying on for ever would earn
+COLLISION_COST, DANGER_COST, CLOSENESS_COST = 2.0, 0.28, 0.04
 JITTER_COST, CLIMB_COST = 0.1, 0.15
 
 
@@ -107,12 +107,13 @@ class Navigate:
         return rewards * flying, collided | arrived, truncated
 
     def _danger(self, commanded: Array) -> Array:
-        """From 0 to about 1, and higher the sooner that holding these velocities would come too close."""
+        """From 0 to 2, and higher the sooner that holding these velocities would come too close."""
         position, velocity = (get(self.flights.fleet.truth[name], len(commanded)) for name in ("position", "velocity"))
         t = FORESIGHT[:, None, None]
         foreseen = position + commanded * t - (velocity - commanded) * VELOCITY_LAG * np.expm1(-t / VELOCITY_LAG)
         least_room = np.minimum.accumulate(self.flights.room_at(foreseen, FORESIGHT))
-        return np.maximum(1 - least_room / FORESEEN_COMFORT, 0).mean(axis=0)
+        comfort = FORESEEN_COMFORT + COMFORT_TIME * np.linalg.norm(commanded, axis=1)
+        return np.clip(1 - least_room / comfort, 0, 2).mean(axis=0)
 
     def _restart_and_sense(self, rng: np.random.Generator) -> None:
         for vehicle in np.flatnonzero(rng.random(len(self.ended)) < REVERSALS):

@@ -88,7 +88,9 @@ def _grove(rng: Generator) -> tuple[Array, list[Array]]:
     centres[:, 2] = -rng.uniform(rng.uniform(0.5, 1.8), size[2], len(centres))
     centres[:, :2] += rng.normal(0, 1, (len(centres), 2)) * rng.uniform(0.08, 0.2) * np.minimum(-centres[:, 2:], 3)
     sizes = rng.uniform([0.3, 0.1, 0.1], [1.4, 0.6, 0.4], centres.shape)
-    return size, [trunks, make_shapes(BOX, centres, sizes, yaw=rng.uniform(0, np.pi, len(centres)))]
+    hedges = _boxes(rng, size, 0.012, [2, 0.5, 2.5], [7, 2, 4], aloft=False)  # to be crept under
+    hedges["centre"][:, 2] -= rng.uniform(1.1, 1.6, len(hedges))
+    return size, [trunks, hedges, make_shapes(BOX, centres, sizes, yaw=rng.uniform(0, np.pi, len(centres)))]
 
 
 def _maze(rng: Generator) -> tuple[Array, list[Array]]:
@@ -130,7 +132,7 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
     if kind == "maze":  # in the middles of two corner rooms
         start[1], goal[1] = rng.permutation([1, 5]) * size[1] / 6
     if kind == "grove":  # under the crowns
-        start[2], goal[2] = -rng.uniform(0.8, 1.8, 2)
+        start[2], goal[2] = -rng.uniform(0.7, 1.5, 2)
     if rng.random() < 0.25:  # the vehicle starts facing away from its goal
         start, goal = goal, start
     shapes = np.concatenate(groups)

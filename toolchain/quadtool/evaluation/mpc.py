@@ -12,7 +12,7 @@ from quadtool_bridge.autonomy.lanes import Array, row, vector, write
 from quadtool_bridge.autonomy.planner import Planner
 from quadtool_bridge.autonomy.reference import Envelope
 from quadtool_bridge.autonomy.route import farther_on, rejoin
-from quadtool_bridge.autonomy.scene import RADIUS, from_axis, gap_to_points, movers_around, points_within
+from quadtool_bridge.autonomy.scene import RADIUS, from_axis, gap_to_points, movers_of, points_within
 from quadtool_bridge.autonomy.vectors import ORIGIN, F, Real, add_scaled, dot, norm, sub, unit
 from quadtool_bridge.jit import kernel
 
@@ -49,7 +49,7 @@ def _planes(progress: Array, guess: Array, room: Real, mover_room: Real) -> tupl
     position = vector(progress[0].position)
     points, movers = (
         points_within(progress[0].surfaces, position, ORIGIN, F(8)),
-        movers_around(progress[0].movers, position),
+        movers_of(progress),
     )
     normals, offsets = np.zeros((STEPS, 2 * PLANES, 3)), np.zeros((STEPS, 2 * PLANES))
     place, blocked = ORIGIN, False
