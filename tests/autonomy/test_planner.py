@@ -6,9 +6,9 @@ from itertools import groupby
 import numpy as np
 import pytest
 from pytest import approx
+from quadtool_bridge.autonomy.escape import ASIDE_STEPS, PAST_STEPS, PATIENCE
 
 from helpers import LEVEL, airframe, state_at, world_of
-from quadtool_bridge.autonomy.escape import ASIDE_STEPS, PAST_STEPS, PATIENCE
 from quadtool_bridge.autonomy.grid import MEMORY_STEPS
 from quadtool_bridge.autonomy.perception import COURSE_AT, GRID_AT, PROBE_MARGIN
 from quadtool_bridge.autonomy.planner import Planner

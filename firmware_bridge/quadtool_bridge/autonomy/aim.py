@@ -18,6 +18,7 @@ from quadtool_bridge.autonomy.vectors import (
     add_scaled,
     clip,
     clip_norm,
+    least,
     level,
     most,
     norm,
@@ -29,6 +30,7 @@ from quadtool_bridge.autonomy.vectors import (
 from quadtool_bridge.jit import inline, kernel
 
 STRIDES, STRIDE = 7, F(0.75)  # points of the route that are tried, and the metres between them
+STRAIGHT = F(1.08)  # a route's length over its chord
 BERTH = F(0.25)  # m beyond the vehicle's radius
 SWITCHBACK = F(2.0)  # m past a steep aim at which the vehicle turns back toward it
 APPROACH = F(2.0)  # m from the goal within which the vehicle glides straight in, while the way is clear
@@ -76,6 +78,17 @@ def _in_plain_sight(
     return sub(aim, position), beyond
 
 
+@inline
+def _straight_on(corners: Array, leg: int, joined: Vec, position: Vec, aim: Vec) -> Vec:
+    beacon, whole = aim, farther_on(corners, leg, joined, ZERO)[1]
+    for k in range(2, 11):
+        point = farther_on(corners, leg, joined, F(k))[0]
+        if least(F(k), whole) > STRAIGHT * norm(sub(point, joined)):
+            break
+        beacon = sub(point, position) if norm(sub(point, position)) > norm(beacon) else beacon
+    return beacon
+
+
 @kernel
 def take_aim(rig: Block, progress: Block, points: Array) -> None:
     """Follow the route to where the vehicle now is, and set all that depends on it. `points` are from the vehicle."""
@@ -92,6 +105,7 @@ def take_aim(rig: Block, progress: Block, points: Array) -> None:
     clear = gap_to_points(points, ORIGIN, add_scaled(aim, unit(aim), F(-0.25))) > rig.radius + F(0.08)
     progress.approaching = progress.remaining < APPROACH and clear and seen == aim
     write(progress.aim, 0, seen)
+    write(progress.beacon, 0, _straight_on(corners, progress.leg, joined, position, aim) if seen == aim else seen)
     north, east, _ = add_scaled(seen, nose, F(0.2))
     half_turn = HALF * math.atan2(east, north)
     write4(progress.course, (math.cos(half_turn), ZERO, ZERO, math.sin(half_turn)))

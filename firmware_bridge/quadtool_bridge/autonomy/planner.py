@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import Array, Block, quaternion, row, vector, write
+from quadtool_bridge.autonomy.lanes import Array, quaternion, row, vector, write
+from quadtool_bridge.autonomy.limits import speed_limit, within_sight
 from quadtool_bridge.autonomy.perception import FEATURE_COUNT, observe
 from quadtool_bridge.autonomy.progress import blank_progress, rig_for
 from quadtool_bridge.autonomy.reference import HEADING, HOLDS, PLAN_WIDTH, Envelope, stopping_speed
@@ -12,14 +13,11 @@ from quadtool_bridge.autonomy.route import MAX_CORNERS, Errand
 from quadtool_bridge.autonomy.senses import take_in
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
-    HALF,
     ONE,
     TINY,
     F,
     Real,
-    Vec,
     add_scaled,
-    clip,
     clip_norm,
     heading_of,
     least,
@@ -27,9 +25,8 @@ from quadtool_bridge.autonomy.vectors import (
     scale,
     to_world,
     unit,
-    wrapped,
 )
-from quadtool_bridge.jit import inline, kernel
+from quadtool_bridge.jit import kernel
 
 ACTIONS = (
     ("forward", 1, "−1 is −0.35 × top speed, 1 is 1.05 ×", "course"),
@@ -37,14 +34,6 @@ ACTIONS = (
     ("down", 1, "0.4 × top speed", "course"),
 )
 ACTION_COUNT = 3
-VIEW_EDGE, BLIND = F(math.radians(-5)), F(math.radians(45))  # past the view's edge: where speed is cut, and to nothing
-
-
-@inline
-def _within_sight(rig: Block, progress: Block, velocity: Vec) -> Vec:
-    off_nose = abs(wrapped(math.atan2(velocity[1], velocity[0]) - heading_of(quaternion(progress.attitude))))
-    seen = ONE if rig.side_view > F(3) else clip((rig.side_view + BLIND - off_nose) / (BLIND - VIEW_EDGE), TINY, ONE)
-    return clip_norm(velocity, seen * rig.speed)
 
 
 @kernel
@@ -53,7 +42,7 @@ def velocities_of(rigs: Array, progresses: Array, actions: Array) -> Array:
     for n in range(len(actions)):
         progress, (forward, right, down) = progresses[n], row(actions, n)
         share = clip_norm((F(0.35) + F(0.7) * forward, F(0.7) * right, F(0.4) * down), ONE)
-        limit = least(rig.speed, HALF + stopping_speed(progress.remaining, rig.acceleration))
+        limit = speed_limit(rig, progress)
         write(velocities[n], 0, to_world(quaternion(progress.course), scale(share, limit)))
     return velocities
 
@@ -67,7 +56,7 @@ def _plan(rigs: Array, progresses: Array, velocities: Array, plans: Array) -> No
         if progress.approaching:
             velocity = scale(aim, least(stopping_speed(norm(aim), rig.acceleration), rig.speed) / (norm(aim) + TINY))
             opening = unit(aim)
-        velocity = _within_sight(rig, progress, velocity)
+        velocity = within_sight(rig, progress, velocity)
         write(plan, 0, velocity)
         write(progress.command, 0, velocity)
         # The sensor looks between where the vehicle is going, where it could go and where it must.

@@ -6,7 +6,8 @@ import numpy as np
 
 from quadtool_bridge.autonomy.foresight import STEP, foresee
 from quadtool_bridge.autonomy.lanes import Array, Block, quaternion, row, vector, write
-from quadtool_bridge.autonomy.reference import stopping_speed
+from quadtool_bridge.autonomy.limits import speed_limit, within_sight
+from quadtool_bridge.autonomy.opening import merit_of, risk_of, within_fence
 from quadtool_bridge.autonomy.scene import (
     FAR,
     RADIUS,
@@ -14,8 +15,6 @@ from quadtool_bridge.autonomy.scene import (
     V_NORTH,
     bits_of,
     from_axis,
-    gap_to_mover,
-    gap_to_points,
     real_of,
 )
 from quadtool_bridge.autonomy.vectors import (
@@ -30,7 +29,6 @@ from quadtool_bridge.autonomy.vectors import (
     add_scaled,
     clip,
     dot,
-    least,
     most,
     norm,
     scale,
@@ -43,7 +41,7 @@ from quadtool_bridge.jit import inline, kernel
 
 
 def _fan(speed: float, elevation: float, *sides: float) -> list[tuple[float, float, float]]:
-    up, azimuths = math.radians(elevation), np.radians(sorted({*sides, *(-side for side in sides if side < 180)}))
+    up, azimuths = math.radians(elevation), np.radians([turn for side in sides for turn in sorted({side, -side % 360})])
     return [
         (speed * math.cos(up) * math.cos(a), speed * math.cos(up) * math.sin(a), -speed * math.sin(up))
         for a in azimuths
@@ -52,73 +50,54 @@ def _fan(speed: float, elevation: float, *sides: float) -> list[tuple[float, flo
 
 # In top speeds, from the direction of the aim.
 PROBES = np.array(
-    _fan(0.85, 0, 0, 6, 13, 21, 31, 44, 62)
+    _fan(0.95, 0, 0, 6, 13, 21, 31, 44, 62)
     + _fan(0.75, 18, 0, 20)
     + _fan(0.75, -18, 0, 20)
-    + _fan(0.45, 0, 0, 14, 32, 56, 90, 135, 180)
+    + _fan(0.5, 0, 0, 14, 32, 56, 90, 135, 180)
     + _fan(0.35, 40, 0)
     + _fan(0.35, -40, 0)
     + _fan(0, 0, 0),
     np.float32,
 )
 STRETCHES, STRETCH = 5, 3  # a probe's path has so many stretches, of so many steps
-COMFORT = F(0.4)  # m of room below which there is risk
-MOVER_SPREAD = F(0.2)  # m/s by which a mover may stray from its forecast
-RISK_COST, SWERVE_COST, CLIMB_COST = F(0.8), F(0.5), F(0.5)  # in m of progress
+SWERVE_COST, CLIMB_COST = F(0.4), F(0.4)  # in m of progress
 STATIONS = 0, 3, 5, 8, 12  # steps along the present course
 PRESSURE_MARGIN, PRESSURE_REACH = F(0.25), F(1.5)  # m
 THREATS = 2  # movers that are described one by one
 
 
 @inline
-def _fenced(progress: Block, place: Vec) -> Vec:
-    low, high = (
-        sub(row(progress.fence, 0), vector(progress.position)),
-        sub(row(progress.fence, 1), vector(progress.position)),
-    )
-    return clip(place[0], low[0], high[0]), clip(place[1], low[1], high[1]), clip(place[2], low[2], high[2])
-
-
-@inline
-def _try_path(rig: Block, progress: Block, path: Array, points: Array, movers: Array) -> tuple[Real, Real]:
-    """A path's risk, from 0 to 1 and higher the sooner it comes close; and its merit, in metres toward the aim."""
-    start, toward, worst, risk, merit = ORIGIN, unit(vector(progress.aim)), ZERO, ZERO, ZERO
+def _try_path(rig: Block, progress: Block, path: Array, points: Array, movers: Array, ends: Array, risks: Array) -> Real:
+    """Fill in each stretch's end and risk. Returns the path's, from 0 to 1 and higher the sooner it comes close."""
+    start, worst, total = ORIGIN, ZERO, ZERO
     for stretch in range(STRETCHES):
-        end, began = _fenced(progress, row(path, (stretch + 1) * STRETCH)), F(stretch * STRETCH) * STEP
-        if dot(start, toward) < progress.remaining:
-            # The first is judged at its end, or what the vehicle is beside now would colour every probe.
-            gap = gap_to_points(points, start if stretch else end, end)
-            for k in range(len(movers)):
-                gap = least(
-                    gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)[0]
-                    - MOVER_SPREAD * began
-                    - F(0.1),
-                    gap,
-                )
-            worst = most(worst, clip(ONE - (gap - rig.radius) / COMFORT, ZERO, F(1.2)) ** 2)
-        # Past the aim the route may turn, so what lies straight on says little.
-        relevance = clip(norm(vector(progress.aim)) - dot(start, toward), ZERO, ONE)
-        merit += relevance * (dot(sub(end, start), toward) * (ONE - HALF * least(worst, ONE)) - RISK_COST * worst)
-        start, risk = end, risk + worst
-    return risk / F(1.44 * STRETCHES), merit
+        end = within_fence(progress, row(path, (stretch + 1) * STRETCH))
+        write(ends[stretch], 0, end)
+        risks[stretch] = risk_of(rig.radius, points, movers, start, end, stretch) if norm(start) < progress.remaining else ZERO
+        worst = most(risks[stretch], worst)
+        start, total = end, total + worst
+    return total / F(2 * STRETCHES)
 
 
 @kernel
-def probe(rig: Block, progress: Block, points: Array, movers: Array, risks: Array) -> tuple[Real, Real]:
-    """Fill `risks`: of the last command, then of each probe. Pick the opening, and return its speed and its risk."""
-    path, last = np.empty((STRETCHES * STRETCH + 1, 3), np.float32), vector(progress.last_command)
-    speed = least(rig.speed, HALF + stopping_speed(progress.remaining, rig.acceleration))
-    course, before, lowest, best = quaternion(progress.course), vector(progress.opening), F(1e9), (ZERO, ZERO)
+def probe(rig: Block, progress: Block, points: Array, movers: Array, out: Array) -> tuple[Real, Real]:
+    """Fill in the risk of the last command, then of each probe. Pick the opening, and return its speed and risk."""
+    path, ends = np.empty((STRETCHES * STRETCH + 1, 3), np.float32), np.empty((STRETCHES, 3), np.float32)
+    risks, speed = np.empty(STRETCHES, np.float32), speed_limit(rig, progress)
+    course, before, highest, best = quaternion(progress.course), vector(progress.opening), F(-1e9), (ZERO, ZERO)
     cos, _, sin = to_body(course, unit(vector(progress.aim)))
     for k in range(-1, len(PROBES)):
         forward, right, down = scale(row(PROBES, max(k, 0)), speed)
-        command = to_world(course, (cos * forward - sin * down, right, sin * forward + cos * down)) if k >= 0 else last
-        foresee(rig, progress, command, FAR, path)
-        risks[k + 1], merit = _try_path(rig, progress, path, points, movers)
-        cost = SWERVE_COST * norm(sub(unit(command), before)) + CLIMB_COST * abs(down) - merit
-        if cost < lowest and k >= 0 and forward > F(0.01):
-            lowest, best = cost, (norm(command) / rig.speed, risks[k + 1])
-            write(progress.opening, 0, unit(command))
+        command = to_world(course, (cos * forward - sin * down, right, sin * forward + cos * down))
+        command = command if k >= 0 else vector(progress.last_command)
+        foresee(rig, progress, within_sight(rig, progress, command), FAR, path)
+        out[k + 1] = _try_path(rig, progress, path, points, movers, ends, risks)
+        if k >= 0 and forward > F(0.01):
+            cost = SWERVE_COST * norm(sub(unit(command), before)) + CLIMB_COST * abs(down)
+            merit = merit_of(rig, progress, points, movers, ends, risks, speed, highest + cost) - cost
+            if merit > highest:
+                highest, best = merit, (norm(command) / rig.speed, out[k + 1])
+                write(progress.opening, 0, unit(command))
     return best
 
 

@@ -40,6 +40,7 @@ PROGRESS = np.dtype(
         ("attitude", np.float32, 4),
         ("course", np.float32, 4),  # the frame of features and actions: level, and facing the aim
         ("aim", np.float32, 3),  # to the farthest point of the route that is in plain sight
+        ("beacon", np.float32, 3),  # to the farthest point of the route that it runs nearly straight to
         ("ahead", np.float32, 3),  # to the look-ahead point
         ("opening", np.float32, 3),  # unit vector
         ("remaining", np.float32),  # m to the end of the route

@@ -37,7 +37,7 @@ MOVER_SPREAD = F(0.12)  # m/s by which a mover may stray from its forecast
 TURNABOUT = F(0.7)  # s that it takes to see a mover turn round, and to answer
 HOLDS_TRIED = F(0.1), F(0.45), F(1.1)  # s before braking; any one that is safe will do
 STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 8  # steps; stretches for which the stop, and movers, are foreseen
-DEVIATION_COST = F(0.012)  # when nothing is safe: the breach that is worth 1 m/s
+DEVIATION_COST = F(0.04)  # when nothing is safe: the breach that is worth 1 m/s
 
 # The other velocities: a turn from the wanted one, a share of its speed, a share of its slope, and an added slope.
 _TURNS = np.radians([0, 8, -8, 18, -18, 30, -30, 45, -45, 65, -65, 90, -90, 130, -130, 180])
@@ -62,13 +62,12 @@ def _weight(depth: Real) -> Real:
 
 @inline
 def _unseen(rig: Block, progress: Block, start: Vec, end: Vec) -> bool:
-    """Whether the vehicle's nose, or its underside or top once it has changed height, would be in unseen space."""
-    place = add(vector(progress.position), end)
-    if not is_free(progress.sight, add_scaled(place, unit(sub(end, start)), rig.radius), rig.radius):
-        return True
-    return abs(end[2]) > F(0.15) and not is_free(
-        progress.sight, add(place, (ZERO, ZERO, math.copysign(rig.radius, end[2]))), rig.radius
-    )
+    """Whether a shoulder of the vehicle would be in unseen space, or its underside or top once it has changed height."""
+    place, way = add(vector(progress.position), end), scale(unit(sub(end, start)), rig.radius + MARGIN)
+    nose, aside = add_scaled(place, way, F(0.64)), scale((-way[1], way[0], ZERO), F(0.77))
+    edge = add(place, (ZERO, ZERO, math.copysign(rig.radius, end[2])))
+    seen = is_free(progress.sight, add(nose, aside), rig.radius) and is_free(progress.sight, sub(nose, aside), rig.radius)
+    return not (seen and (abs(end[2]) < F(0.15) or is_free(progress.sight, edge, rig.radius)))
 
 
 @inline
@@ -84,7 +83,7 @@ def _past_fence(progress: Block, end: Vec) -> Real:
 @kernel
 def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Array, enough: Real) -> tuple[Real, int]:
     """How badly a path breaks the margins, and what first does. It stops adding at `enough`."""
-    total, cause, blind, fastest = ZERO, SAFE, False, ZERO
+    total, worst, cause, blind, fastest = ZERO, ZERO, SAFE, False, ZERO
     for stretch in range(STRETCHES):
         start, end, began = (
             row(path, stretch * STRETCH),
@@ -108,10 +107,13 @@ def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Arr
                 mover += F(0.3) * _weight(rig.radius + F(0.05) - back)
             margin = MOVER_MARGIN + CLOSING_TIME * closing + MOVER_SPREAD * began
             mover += F(0.25) * _weight(rig.radius + margin - gap) + _weight(rig.radius + F(0.05) - gap)
-        total += urgency * (obstacle + mover + unseen + fence)
+        # The worst so far counts on, or the least bad way past an obstacle would be to dash through it.
+        breach = (obstacle + mover) * (ONE + length) + unseen + fence
+        worst = most(urgency * breach, worst)
+        total += urgency * breach + F(0.5) * worst
         cause = cause or (OBSTACLE if obstacle else MOVER if mover else UNSEEN if unseen else FENCE if fence else SAFE)
-        if total > enough:
-            break
+        if total + F(0.5) * worst * F(STRETCHES - 1 - stretch) > enough:
+            return F(1e9), cause
     return total, cause
 
 
