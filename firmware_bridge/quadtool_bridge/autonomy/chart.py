@@ -70,7 +70,9 @@ class Chart:
         self._restore(around)
 
     def cell_at(self, points: Array) -> Array:
-        return np.clip(np.rint((points - self._origin) / self.side), 1, np.subtract(self.room.shape, 2)).astype(np.int64)
+        return np.clip(np.rint((points - self._origin) / self.side), 1, np.subtract(self.room.shape, 2)).astype(
+            np.int64
+        )
 
     def centre(self, cells: Array) -> Array:
         return self._origin + self.side * cells

@@ -60,7 +60,8 @@ class Guide:
         self.chart.refresh(self._changed)
         self._changed = self._nothing_changed()
         position = flight["position"].astype(float)
-        if __import__('os').environ.get('EXPECT'): self.chart.expect(movers_of(progress), position, self._cruise)
+        if __import__("os").environ.get("EXPECT"):
+            self.chart.expect(movers_of(progress), position, self._cruise)
         stuck = self._is_stuck(flight, position)
         return self._better_route(flight, position, stuck)
 

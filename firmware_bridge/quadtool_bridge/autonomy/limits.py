@@ -1,8 +1,8 @@
-"""How fast the planner may fly: slowly near the goal, and toward where the sensor is not looking."""
+"""How fast the planner may fly: slowly near the goal, up and down, and toward where the sensor is not looking."""
 
 import math
 
-from quadtool_bridge.autonomy.lanes import Block, quaternion
+from quadtool_bridge.autonomy.lanes import Block, quaternion, vector
 from quadtool_bridge.autonomy.reference import stopping_speed
 from quadtool_bridge.autonomy.vectors import (
     HALF,
@@ -16,16 +16,21 @@ from quadtool_bridge.autonomy.vectors import (
     clip_norm,
     least,
     level,
+    most,
     to_body,
+    unit,
 )
 from quadtool_bridge.jit import inline
 
+VERTICAL_SHARE = F(0.45)  # of the top speed; a quick descent would be into the rotors' own wake
 VIEW_EDGE, BLIND = F(math.radians(-5)), F(math.radians(45))  # past the view's edge: where speed is cut, and to nothing
 
 
 @inline
 def speed_limit(rig: Block, progress: Block) -> Real:
-    return least(rig.speed, HALF + stopping_speed(progress.remaining, rig.acceleration))
+    steepness = abs(unit(vector(progress.aim))[2])
+    speed = rig.speed * VERTICAL_SHARE / most(steepness, VERTICAL_SHARE)
+    return least(speed, HALF + stopping_speed(progress.remaining, rig.acceleration))
 
 
 @inline

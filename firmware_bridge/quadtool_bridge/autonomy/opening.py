@@ -30,7 +30,10 @@ STRETCH_TIME = F(0.3)  # s
 FIRST_STRETCHES, TURN_STRETCHES, STRETCHES = 2, 4, 7  # on the probe; until the second turn ends; in all
 # The second turns: cosine and sine from the beacon's direction, and share of the speed.
 TURNS = np.array(
-    [(math.cos(a), math.sin(a), share) for a, share in [(0, 1), (0.3, 1), (-0.3, 1), (0.7, 0.9), (-0.7, 0.9), (0, 0.45)]],
+    [
+        (math.cos(a), math.sin(a), share)
+        for a, share in [(0, 1), (0.3, 1), (-0.3, 1), (0.7, 0.9), (-0.7, 0.9), (0, 0.45)]
+    ],
     np.float32,
 )
 COMFORT, MOVER_COMFORT = F(0.4), F(0.7)  # m of room below which there is risk
@@ -57,7 +60,9 @@ def risk_of(radius: Real, points: Array, movers: Array, start: Vec, end: Vec, st
         gap = gap_to_mover(movers, k, start, end, began, began + STRETCH_TIME)[0] - radius - MOVER_SPREAD * began
         if gap < F(2.5):
             wake = gap_to_mover(movers, k, start, end, began - WAKE_TIME, began - WAKE_TIME + STRETCH_TIME)[0] - radius
-            risk += most(clip(ONE - gap / MOVER_COMFORT, ZERO, F(1.41)) ** 2, WAKE_RISK * clip(ONE - wake / COMFORT, ZERO, ONE))
+            risk += most(
+                clip(ONE - gap / MOVER_COMFORT, ZERO, F(1.41)) ** 2, WAKE_RISK * clip(ONE - wake / COMFORT, ZERO, ONE)
+            )
     return least(risk, F(2))
 
 
@@ -90,7 +95,9 @@ def merit_of(
             x, y, z = unit(sub(beacon, place))
             wanted = scale((cos * x - sin * y, sin * x + cos * y, z), share) if stretch < TURN_STRETCHES else (x, y, z)
             wanted = scale(wanted, speed)
-            after = mix(velocity, wanted, least(F(0.6), F(0.8) * rig.acceleration * STRETCH_TIME / norm(sub(wanted, velocity))))
+            after = mix(
+                velocity, wanted, least(F(0.6), F(0.8) * rig.acceleration * STRETCH_TIME / norm(sub(wanted, velocity)))
+            )
             end = within_fence(progress, add_scaled(place, mix(velocity, after, F(0.45)), STRETCH_TIME))
             worth, left = _worth(beacon, place, end, risk_of(rig.radius, points, movers, place, end, stretch), left)
             total, place, velocity = total + worth, end, after

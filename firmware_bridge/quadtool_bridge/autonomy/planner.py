@@ -13,6 +13,7 @@ from quadtool_bridge.autonomy.route import MAX_CORNERS, Errand
 from quadtool_bridge.autonomy.senses import take_in
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
+    HALF,
     ONE,
     TINY,
     F,
@@ -23,15 +24,16 @@ from quadtool_bridge.autonomy.vectors import (
     least,
     norm,
     scale,
+    to_body,
     to_world,
     unit,
 )
 from quadtool_bridge.jit import kernel
 
 ACTIONS = (
-    ("forward", 1, "−1 is −0.35 × top speed, 1 is 1.05 ×", "course"),
+    ("forward", 1, "toward the aim: −1 is 0.1 × top speed, 1 is 1.1 ×", "course"),
     ("right", 1, "0.7 × top speed", "course"),
-    ("down", 1, "0.4 × top speed", "course"),
+    ("down", 1, "0.3 × top speed", "course"),
 )
 ACTION_COUNT = 3
 
@@ -41,7 +43,9 @@ def velocities_of(rigs: Array, progresses: Array, actions: Array) -> Array:
     rig, velocities = rigs[0], np.empty((len(actions), 3), np.float32)
     for n in range(len(actions)):
         progress, (forward, right, down) = progresses[n], row(actions, n)
-        share = clip_norm((F(0.35) + F(0.7) * forward, F(0.7) * right, F(0.4) * down), ONE)
+        toward = to_body(quaternion(progress.course), unit(vector(progress.aim)))
+        # It always makes headway: a planner that may stand still learns to, at every narrow gap. The shield stops it.
+        share = clip_norm(add_scaled((F(0), F(0.7) * right, F(0.3) * down), toward, F(0.6) + HALF * forward), ONE)
         limit = speed_limit(rig, progress)
         write(velocities[n], 0, to_world(quaternion(progress.course), scale(share, limit)))
     return velocities

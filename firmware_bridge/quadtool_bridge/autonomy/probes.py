@@ -67,13 +67,17 @@ THREATS = 2  # movers that are described one by one
 
 
 @inline
-def _try_path(rig: Block, progress: Block, path: Array, points: Array, movers: Array, ends: Array, risks: Array) -> Real:
+def _try_path(
+    rig: Block, progress: Block, path: Array, points: Array, movers: Array, ends: Array, risks: Array
+) -> Real:
     """Fill in each stretch's end and risk. Returns the path's, from 0 to 1 and higher the sooner it comes close."""
     start, worst, total = ORIGIN, ZERO, ZERO
     for stretch in range(STRETCHES):
         end = within_fence(progress, row(path, (stretch + 1) * STRETCH))
         write(ends[stretch], 0, end)
-        risks[stretch] = risk_of(rig.radius, points, movers, start, end, stretch) if norm(start) < progress.remaining else ZERO
+        risks[stretch] = (
+            risk_of(rig.radius, points, movers, start, end, stretch) if norm(start) < progress.remaining else ZERO
+        )
         worst = most(risks[stretch], worst)
         start, total = end, total + worst
     return total / F(2 * STRETCHES)

@@ -60,9 +60,9 @@ def movers_of(progress: Array) -> Array:
     table, count = np.empty((movers["count"], 7), np.float32), 0
     for track in movers.tracks[: movers["count"]]:
         row = table[count]
-        row[NORTH], row[EAST] = track.north - position[0], track.east - position[1]
+        row[NORTH], row[EAST] = track.state[0] - position[0], track.state[1] - position[1]
         row[TOP], row[BOTTOM] = track.top - position[2], track.bottom - position[2]
-        row[RADIUS], row[V_NORTH], row[V_EAST] = track.radius + DRIFT * track.unseen, track.v_north, track.v_east
+        row[RADIUS], row[V_NORTH], row[V_EAST] = track.radius + DRIFT * track.unseen, track.state[2], track.state[3]
         count += track.confirmed and math.hypot(row[NORTH], row[EAST]) < FAR
     return table[:count]
 

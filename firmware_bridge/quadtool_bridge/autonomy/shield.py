@@ -66,7 +66,9 @@ def _unseen(rig: Block, progress: Block, start: Vec, end: Vec) -> bool:
     place, way = add(vector(progress.position), end), scale(unit(sub(end, start)), rig.radius + MARGIN)
     nose, aside = add_scaled(place, way, F(0.64)), scale((-way[1], way[0], ZERO), F(0.77))
     edge = add(place, (ZERO, ZERO, math.copysign(rig.radius, end[2])))
-    seen = is_free(progress.sight, add(nose, aside), rig.radius) and is_free(progress.sight, sub(nose, aside), rig.radius)
+    seen = is_free(progress.sight, add(nose, aside), rig.radius) and is_free(
+        progress.sight, sub(nose, aside), rig.radius
+    )
     return not (seen and (abs(end[2]) < F(0.15) or is_free(progress.sight, edge, rig.radius)))
 
 

@@ -80,10 +80,8 @@ class Navigate:
         flights, planner, progress = self.flights, self.planner, self.planner.progress
         last, aim, flying = progress["command"].copy(), progress["aim"].copy(), ~self.ended
         aim /= np.linalg.norm(aim, axis=1, keepdims=True) + 1e-6
-        wanted = planner.velocities(actions)
-        commanded = planner.plan(wanted)[:, VELOCITY]
-        # The lesser of the two, or asking to fly where the sensor is not looking would be a free way to stand still.
-        along_opening = np.minimum(*((v * progress["opening"]).sum(axis=1) for v in (wanted, commanded))) / self._speed
+        commanded = planner.plan(planner.velocities(actions))[:, VELOCITY]
+        along_opening = (commanded * progress["opening"]).sum(axis=1) / self._speed
         danger = self._danger(commanded)
         positions, room = flights.fly(planner.plans)
         room = np.where(flying, room.min(axis=0), np.inf)
