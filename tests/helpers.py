@@ -1,6 +1,7 @@
 """What several test files build."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -9,7 +10,10 @@ import numpy as np
 
 from quadtool.workspace import shipped_bundle
 from quadtool_bridge.autonomy.lanes import STATE, blocks, only_lane
+from quadtool_bridge.autonomy.navigator import Navigator
 from quadtool_sim.airframe import Airframe, load_airframe
+from quadtool_sim.world.index import build_index
+from quadtool_sim.world.lidar import Lidar, load_sensor
 from quadtool_sim.world.shapes import SHAPE
 from quadtool_sim.world.world import World
 
@@ -61,3 +65,35 @@ def start_quadtool(*arguments, cwd):
 
 def wait_for_line(process, text):
     assert any(text in line for line in process.stderr), f"the command ended without saying {text!r}"
+
+
+def turned(axis, degrees):
+    return math.cos(math.radians(degrees / 2)), *math.sin(math.radians(degrees / 2)) * np.eye(3)[axis]
+
+
+class Bench:
+    """A navigator that is carried through a world by hand, and always wants one velocity."""
+
+    def __init__(self, world, sensor="paper", shielded=True):
+        sensor = load_sensor(sensor) if isinstance(sensor, str) else sensor
+        self.world, self.wanted, self.time, self._lidar = world, (0, 0, 0), 0.0, Lidar(sensor, build_index([world]))
+        self.navigator = Navigator(airframe().envelope, sensor, world.briefing(), self._steer, shielded)
+        self.flight, self.map = self.navigator.planner.progress[0], self.navigator.guide.map
+
+    def _steer(self, _):
+        return np.float32([self.wanted])
+
+    def look(self, position=None, velocity=(0, 0, 0), attitude=LEVEL, steps=1):
+        """Some steps at a steady velocity, from a position. Returns the last plan."""
+        for step in range(steps):
+            start = self.world.start if position is None else position
+            state = state_at(np.add(start, np.multiply(velocity, step / 10)), velocity, attitude)
+            scan = self._lidar.scan(np.zeros(1, np.int64), state, np.float32([self.time]), round(10 * self.time))
+            self.flight["command"] = self.flight["last_command"] = self.flight["glide"][0] = velocity
+            plan = self.navigator.plan(state, scan[0], self.time, 0.0)
+            self.navigator.review()
+            self.time += 0.1
+        return plan.copy()
+
+    def cell(self, *point):
+        return self.map.cells[tuple(self.map.index(np.array(point)))]

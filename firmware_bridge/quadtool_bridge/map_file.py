@@ -32,7 +32,7 @@ def load_map(path: Path) -> OccupancyMap:
         if (version := archive["version"].item()) != VERSION:
             raise InputError(f"{path}: format version {version!r} is not one that this release reads")
         low, voxel, cells = archive["low"].astype(float), float(archive["voxel"]), archive["cells"]
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, MemoryError):
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, AttributeError, EOFError, MemoryError):
         raise InputError(f"{path}: not a quadtool map, or a damaged one") from None
     fits = low.shape == (3,) and np.isfinite(low).all() and 0.01 <= voxel < math.inf
     if not (fits and cells.ndim == 3 and cells.size and cells.dtype == np.uint8 and cells.max() < len(STATES)):

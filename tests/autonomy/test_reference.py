@@ -8,6 +8,7 @@ from pytest import approx
 from helpers import airframe, state_at
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, only_lane
 from quadtool_bridge.autonomy.reference import HOLDS, LEASH, POINT, VELOCITY, Reference
+from quadtool_bridge.autonomy.route import Errand
 
 ENVELOPE = airframe().envelope
 START, GOAL, LOW, HIGH = np.array([(3, 5, -2), (9, 5, -2), (0, 0, -5), (12, 10, 0)], float)
@@ -15,7 +16,7 @@ START, GOAL, LOW, HIGH = np.array([(3, 5, -2), (9, 5, -2), (0, 0, -5), (12, 10, 
 
 def started():
     reference = Reference(ENVELOPE)
-    reference.reset(0, np.array([START, GOAL]), 0.0, LOW, HIGH)
+    reference.reset(0, Errand(START, GOAL, LOW, HIGH), 0.0)
     return reference
 
 

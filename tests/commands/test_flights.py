@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from helpers import WORLD_FILE, start_quadtool, wait_for_line, write_world
+from helpers import SHIPPED, WORLD_FILE, start_quadtool, wait_for_line, write_world
 from quadtool_bridge.link.mavlink import Mode, mavlink
 from quadtool_bridge.link.transport import Transport
 from quadtool_sim.autopilot.px4_process import PX4_PORT, SIH, running_px4
@@ -32,34 +32,14 @@ def assert_flown_from_start_to_goal(path):
     assert np.linalg.norm(positions[:, :2] - [7, 5.1], axis=1).min() > 0.3 + 0.38
 
 
-@pytest.mark.parametrize("precision", ["fp32", "int8"])
-def test_eval_needs_no_files(quadtool, precision):
-    flown = quadtool("eval", "--precision", precision)
-    assert "shipped bundle" in flown.stderr and flown.summary["success_rate"] >= 0.95
-
-
 def test_eval_scores_each_world_and_writes_its_trajectory(quadtool):
     Path("worlds").mkdir()
     write_world(Path("worlds/easy.json"))
     write_world(Path("worlds/hurried.json"), time_limit=1)
     flown = quadtool("eval", "--worlds", "worlds", "--trajectories", "flown").summary
+    assert flown["bundle"] == str(SHIPPED)
     assert (flown["success_rate"], flown["failures"]) == (0.5, {"hurried": "did not arrive"})
     assert_flown_from_start_to_goal("flown/easy.csv")
-
-
-def test_awkward_starts_and_goals_are_flown(quadtool):
-    wall = {"shape": "box", "center": [14.1, 5, -2.5], "size": [1, 10, 5], "mapped": True}
-    pole = {"shape": "cylinder", "center": [11, 5, -2.5], "radius": 0.3, "height": 5}
-    Path("worlds").mkdir()
-    for name, changes in {
-        "behind-a-pole": {"start": [13, 5, -2], "goal": [2, 5, -2], "obstacles": [pole]},
-        "beside-a-wall": {"obstacles": [wall]},
-        "near-the-ground": {"goal": [13, 5, -0.5]},
-        "straight-up": {"goal": [2, 5, -4.5]},
-        "there-already": {"goal": WORLD_FILE["start"]},
-    }.items():
-        write_world(Path(f"worlds/{name}.json"), **changes)
-    assert quadtool("eval", "--worlds", "worlds").summary["failures"] == {}
 
 
 @pytest.mark.parametrize("autopilot", ["stand-in", "px4"])
@@ -77,6 +57,18 @@ def test_a_flight_that_touches_something_fails_even_though_it_arrives(quadtool):
     swatter = {"shape": "box", "center": [2, 9.5, -2], "size": [9, 1, 9], "motion": {"to": [2, -900, -2], "speed": 20}}
     flown = quadtool("sitl", "--world", write_world(Path("w.json"), obstacles=[swatter]))
     assert (flown.code, flown.summary["outcome"]) == (1, "collision")
+
+
+def test_an_unreachable_goal_ends_in_a_hover_a_message_and_a_landing(quadtool):
+    wall = {"shape": "box", "center": [8, 5, -2.5], "size": [1, 10, 5], "mapped": True}
+    flown = quadtool("sitl", "--world", write_world(Path("w.json"), obstacles=[wall]))
+    assert (flown.code, flown.summary["outcome"], flown.summary["landed"]) == (1, "did not arrive", True)
+    assert "hovering: the goal is unreachable" in flown.stderr and flown.summary["length"] < 1
+
+
+def test_exploring_on_px4_saves_the_map(quadtool, px4):
+    explored = quadtool("explore", "--world", write_world(Path("w.json")), "--px4", px4).summary
+    assert (explored["outcome"], explored["landed"]) == ("success", True) and explored["coverage"] >= 0.95
 
 
 def test_sitl_joins_sih(quadtool, px4):

@@ -8,7 +8,6 @@ import pytest
 from pytest import approx
 
 from helpers import LEVEL, SHIPPED, world_of
-from quadtool_bridge.autonomy.reference import PLAN_WIDTH
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import FlightError
 from quadtool_bridge.link.mavlink import Mode
@@ -17,7 +16,7 @@ from quadtool_bridge.runtime.clock import PERIOD, Ticker
 from quadtool_bridge.runtime.flight import Navigation, land, target_at
 from quadtool_bridge.runtime.mailbox import Mailbox
 from quadtool_bridge.runtime.pilot import Pilot, TakenOverError
-from quadtool_bridge.runtime.planning import Mailboxes
+from quadtool_bridge.runtime.planning import WANTED, Mailboxes
 
 
 class FakeTime:
@@ -124,9 +123,9 @@ def test_a_short_stall_is_ridden_out_and_a_long_one_ends_the_flight(pilot, time)
 
 def test_without_plans_the_loop_ticks_on_brakes_and_then_gives_up(pilot, time):
     mail, envelope = Mailboxes(), Bundle.load(SHIPPED).manifest.envelope
-    mail.plans.post([3.0] + [0] * (PLAN_WIDTH - 1), time.now)
+    mail.plans.post([3.0] + [0] * (WANTED.stop - 1), time.now)
     with pytest.raises(FlightError, match="no plan"):
-        Navigation(envelope, world_of().route(0.38), 0.0, mail).fly(pilot, 10)
+        Navigation(envelope, world_of().briefing(), 0.0, mail).fly(pilot, 10)
     speeds = [math.hypot(*target[3:6]) for target in pilot.autopilot.sent]
     assert len(speeds) == approx(3 / PERIOD, abs=2)
     assert max(speeds) > 1 and max(speeds[200:]) < 0.1
@@ -134,6 +133,6 @@ def test_without_plans_the_loop_ticks_on_brakes_and_then_gives_up(pilot, time):
 
 def test_a_plan_that_is_not_finite_is_never_adopted(pilot, time):
     mail, envelope = Mailboxes(), Bundle.load(SHIPPED).manifest.envelope
-    mail.plans.post([np.nan] * PLAN_WIDTH, time.now)
-    assert not Navigation(envelope, world_of().route(0.38), 0.0, mail).fly(pilot, 0.2)
+    mail.plans.post([np.nan] * WANTED.stop, time.now)
+    assert not Navigation(envelope, world_of().briefing(), 0.0, mail).fly(pilot, 0.2)
     assert pilot.autopilot.sent[-1][:3] == approx([2, 10, -2])

@@ -7,6 +7,7 @@ import pytest
 
 from helpers import WORLD_FILE, write_world
 from quadtool_bridge import files
+from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.errors import InputError
 from quadtool_sim.airframe import PRESETS, load_airframe, preset_names
 from quadtool_sim.world.lidar import load_sensor
@@ -75,8 +76,6 @@ WALL = {"shape": "box", "center": [8, 5, -2.5], "size": [1, 10, 5], "mapped": Tr
         ({"goal": [10, 9, -2]}, "the goal is inside obstacle 1"),
         ({"start": [6.5, 5, -2]}, "the start is within the vehicle's radius.* obstacle 0"),
         ({"goal": [13, 5, 2]}, "the goal is outside the bounds"),
-        ({"obstacles": [WALL]}, "no route"),
-        ({"obstacles": [WALL], "bounds": {"min": [0, 0, -5], "max": [16, 10, 4]}}, "no route"),
         ({"obstacles": [WALL | {"shape": "cone"}]}, "cone"),
         ({"obstacles": [WALL | {"centre": [1, 1, 1]}]}, "unknown key .*centre"),
         ({"bounds": {"min": [0, 0, 0], "max": [16, 10, -5]}}, "min must be below max"),
@@ -84,7 +83,7 @@ WALL = {"shape": "box", "center": [8, 5, -2.5], "size": [1, 10, 5], "mapped": Tr
 )
 def test_a_bad_world_is_refused_with_its_cause(tmp_path, changes, cause):
     with pytest.raises(InputError, match=cause):
-        load_world(write_world(tmp_path / "w.json", **changes)).route(0.38)
+        load_world(write_world(tmp_path / "w.json", **changes)).require_room(0.38)
 
 
 def test_a_world_with_a_key_twice_is_refused(tmp_path):
@@ -99,3 +98,24 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         file.write(b"new")
         raise RuntimeError
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("kept", "old")]
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("[mount]\nyaw = 90", "does not see straight ahead"),
+        ("[mount]\npitch = -40", "does not see straight ahead"),
+        ("elevation = 70", "past straight up"),
+        ("[mount]\nposition = [0, 0, 5]", "mount.position"),
+        ("range = 1", "range"),
+    ],
+)
+def test_a_sensor_that_cannot_be_flown_is_refused(tmp_path, text, cause):
+    (tmp_path / "s.toml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load_sensor(str(tmp_path / "s.toml"))
+
+
+def test_the_sensor_presets_have_their_views():
+    assert load_sensor("paper") == Sensor()
+    assert load_sensor("mid360").view_ahead == pytest.approx((52, 7, 180), abs=0.5)

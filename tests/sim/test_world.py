@@ -20,7 +20,7 @@ from quadtool_sim.world.score import score, settling_time
 from quadtool_sim.world.shapes import BOX, CYLINDER, SPHERE, make_shapes
 from quadtool_sim.world.world import distances
 
-EXACT = Sensor(noise=0)
+EXACT, ALL_AROUND = Sensor(noise=0), Sensor(width=360, elevation=22, noise=0)
 
 
 def room(world, points, time=0.0):
@@ -57,11 +57,11 @@ def test_the_index_finds_what_a_search_of_every_shape_finds(kind, seed):
     assert room(world, points) == approx([min(distances(world.shapes, p).min(), -p[2], 1.5) for p in points], abs=1e-5)
 
 
-@given(st.sampled_from(list(KINDS)), st.integers(0, 1000))
-def test_each_ray_ends_on_the_first_surface_in_its_way(kind, seed):
+@given(st.sampled_from(list(KINDS)), st.integers(0, 1000), st.sampled_from([EXACT, ALL_AROUND]))
+def test_each_ray_ends_on_the_first_surface_in_its_way(kind, seed, sensor):
     world, rng = generate(kind, EVALUATION, seed, 0.38), np.random.default_rng(seed)
     attitude = attitudes(rng.uniform(-0.5, 0.5, (1, 3)) * [1, 1, 0], rng.uniform(-1, 1))[0]
-    points, directions = scan(world, state_at(world.start, attitude=attitude))
+    points, directions = scan(world, state_at(world.start, attitude=attitude), sensor)
     ranges, directions = np.linalg.norm(points, axis=1), directions @ rotation_of(attitude).T
     hit = ranges > 0
     assert ranges.max() <= 10.001
@@ -89,10 +89,10 @@ def test_worlds_repeat_by_seed_and_no_two_families_share_one():
         tuple(w.start)
         for family in (TRAINING, GATE, EVALUATION)
         for seed in (0, 1)
-        for w in suite(family, 8, 0.38, seed)
+        for w in suite("mixed", family, 8, 0.38, seed)
     ]
     assert len(set(starts)) == len(starts)
-    assert [tuple(world.start) for world in suite(TRAINING, 8, 0.38)] == starts[:8]
+    assert [tuple(world.start) for world in suite("mixed", TRAINING, 8, 0.38)] == starts[:8]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.depth import ROWS
-from quadtool_bridge.autonomy.lanes import Block, vector
+from quadtool_bridge.autonomy.lanes import Block
 from quadtool_bridge.autonomy.vectors import HALF, ONE, TINY, ZERO, F, Real, Vec, clip, least, most
 from quadtool_bridge.jit import inline, kernel
 
