@@ -5,10 +5,9 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.astar import CLIMB, path_to, search
-from quadtool_bridge.autonomy.clearance import make_way, measure_room
+from quadtool_bridge.autonomy.clearance import measure_room
 from quadtool_bridge.autonomy.lanes import Array, row
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
-from quadtool_bridge.autonomy.scene import FAR
 from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Real, Vec, add_scaled, clip, least, norm, sub
 from quadtool_bridge.jit import inline, kernel
 
@@ -38,7 +37,6 @@ class Chart:
         self._limits = self._room_in_fence(fence, radius)
         self._measured = np.zeros_like(self._limits)
         self._fence, self.room = fence, np.zeros_like(self._limits)
-        self._crossed: tuple[slice, ...] = (slice(0),)  # the cells that movers have a say in
         self.refresh()
 
     def refresh(self, changed: Array | None = None, presume: bool = True) -> None:
@@ -50,15 +48,6 @@ class Chart:
         if (first < stop).all():
             measure_room(self._map.cells, first, stop, self._reach, self._presumed * presume, self._measured)
             self._restore(tuple(map(slice, first + 1, stop + 1)))
-
-    def expect(self, movers: Array, position: Array, speed: float) -> None:
-        """Make dear, but never close, the cells that movers will be in by the time that the vehicle could be."""
-        self._restore(self._crossed)
-        if len(movers):
-            first, last = self.cell_at(position + np.outer([-1, 1], [FAR, FAR, FAR / 2]))
-            self._crossed = tuple(map(slice, first, last + 1))
-            corner, sizes = (self.centre(first) - position).astype(np.float32), (F(self.side), F(self._map.voxel))
-            make_way(self.room[self._crossed], corner, *sizes, self._tightest, self._reach, movers, F(speed))
 
     def _restore(self, cells: tuple[slice, ...]) -> None:
         np.minimum(self._measured[cells], self._limits[cells], out=self.room[cells])

@@ -1,16 +1,11 @@
 """From occupied voxels to the room in each cell of a chart, which is 2 × 2 × 2 voxels."""
 
-import math
 
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.occupancy import FREE, SURVEYED, UNKNOWN
-from quadtool_bridge.autonomy.scene import BOTTOM, EAST, NORTH, RADIUS, TOP, V_EAST, V_NORTH
-from quadtool_bridge.autonomy.vectors import TINY, ZERO, F, Real, clip, most
 from quadtool_bridge.jit import inline, kernel
-
-EARLY, LATE = F(0.6), F(0.8)  # s by which the vehicle may miss the time at which it is expected in a cell
 
 
 @inline
@@ -59,21 +54,3 @@ def measure_room(cells: Array, first: Array, stop: Array, reach: int, presumed: 
             at = ((2 * x + reach) * ny + 2 * y + reach) * nz + reach
             for z in range(stop[2] - first[2]):
                 room[1 + first[0] + x, 1 + first[1] + y, 1 + first[2] + z] = flat[at + 2 * z]
-
-
-@kernel
-def make_way(
-    room: Array, corner: Array, side: Real, voxel: Real, least_room: int, reach: int, movers: Array, speed: Real
-) -> None:
-    """Lower the room in some cells for a table of movers. The first cell's centre, `corner`, is from the vehicle."""
-    for i, j in np.ndindex(room.shape[:2]):
-        north, east = corner[0] + side * F(i), corner[1] + side * F(j)
-        due = math.sqrt(north * north + east * east) / speed
-        for mover in movers:
-            x, y, u, v = north - mover[NORTH], east - mover[EAST], mover[V_NORTH], mover[V_EAST]
-            time = clip((x * u + y * v) / (u * u + v * v + TINY), due - EARLY, due + LATE)
-            beside = most(math.sqrt((x - time * u) ** 2 + (y - time * v) ** 2) - mover[RADIUS] - F(0.2), ZERO)
-            for k in range(room.shape[2] if beside < voxel * F(reach) else 0):
-                down = corner[2] + side * F(k)
-                square = (beside * beside + (down - clip(down, mover[TOP], mover[BOTTOM])) ** 2) / (voxel * voxel)
-                room[i, j, k] = min(room[i, j, k], max(int(square), least_room))

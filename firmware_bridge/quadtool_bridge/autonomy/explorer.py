@@ -8,7 +8,6 @@ from quadtool_bridge.autonomy.astar import NOWHERE, path_to, search
 from quadtool_bridge.autonomy.guide import MAPPED, TOO_NARROW, Guide
 from quadtool_bridge.autonomy.lanes import Array, Block
 from quadtool_bridge.autonomy.occupancy import UNKNOWN, OccupancyMap
-from quadtool_bridge.autonomy.reference import Envelope
 from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.autonomy.vectors import F, Real
 from quadtool_bridge.jit import kernel
@@ -49,8 +48,8 @@ def _best_frontier(cells: Array, spent: Array, given_up: Array, here: Array, sid
 class Explorer(Guide):
     """A guide whose goal is a frontier, and is replaced as soon as that has been seen or found out of reach."""
 
-    def __init__(self, known: OccupancyMap, errand: Errand, envelope: Envelope) -> None:
-        super().__init__(known, errand, envelope)
+    def __init__(self, known: OccupancyMap, errand: Errand, radius: float) -> None:
+        super().__init__(known, errand, radius)
         self._given_up = np.zeros(self.chart.room.shape, bool)
         self._deadline = 0.0
 

@@ -7,14 +7,11 @@ import numpy as np
 from quadtool_bridge.autonomy.chart import Chart
 from quadtool_bridge.autonomy.lanes import Array, Block
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
-from quadtool_bridge.autonomy.reference import Envelope
 from quadtool_bridge.autonomy.route import Errand
-from quadtool_bridge.autonomy.scene import movers_of
 
 REVIEW_STEPS, SEARCH_STEPS = 3, 30  # planner steps between looks at the route, and at most between searches
 WORSENING = 0.6  # m of cost that a route may gain before another is sought
 SAVING = 0.4  # m of cost that a new route must save; less, and the vehicle dithers between two
-CRUISE = 0.8  # share of the top speed at which the vehicle is expected to meet movers
 MOMENTUM = 0.35  # s; a search starts where the vehicle will be by then
 STUCK_STEPS, STUCK_RADIUS = 35, 0.7  # steps within so many metres of one place, after which the way on counts as shut
 MOST_SETBACKS = 8  # times stuck, in a row and in one neighbourhood
@@ -31,10 +28,9 @@ ENDINGS = _, SHUT_OFF, TOO_NARROW, MAPPED = (
 class Guide:
     """Unknown space is taken to be free, so a goal is given up only when what has been seen shuts it off."""
 
-    def __init__(self, known: OccupancyMap, errand: Errand, envelope: Envelope) -> None:
+    def __init__(self, known: OccupancyMap, errand: Errand, radius: float) -> None:
         self.map, self.goal = known, errand.goal
-        self.chart = Chart(known, errand.fence(envelope.radius), envelope.radius)
-        self._cruise = CRUISE * envelope.speed
+        self.chart = Chart(known, errand.fence(radius), radius)
         self.ending: str | None = None  # why there is nowhere left to fly
         self._changed, self._steps = self._nothing_changed(), 0
         self._searched, self._cramped, self._lost_since = 0, 0.0, math.inf
@@ -60,8 +56,6 @@ class Guide:
         self.chart.refresh(self._changed)
         self._changed = self._nothing_changed()
         position = flight["position"].astype(float)
-        if __import__("os").environ.get("EXPECT"):
-            self.chart.expect(movers_of(progress), position, self._cruise)
         stuck = self._is_stuck(flight, position)
         return self._better_route(flight, position, stuck)
 
