@@ -52,7 +52,7 @@ def test_a_star_is_as_cheap_as_dijkstra(seed, blocked, even):
 def test_room_is_the_distance_transform_at_each_cells_roomiest_voxel():
     cells = np.uint8(SURVEYED) * (np.random.default_rng(0).random((30, 24, 16)) < 0.004)
     room = np.zeros((17, 14, 10), np.uint8)
-    measure_room(cells, np.zeros(3, np.int64), np.array([15, 12, 8]), 6, 12, room)
+    measure_room(cells, np.array([(0, 0, 0), cells.shape]), np.zeros(3, np.int64), np.array([15, 12, 8]), 6, 12, room)
     squares = np.minimum(distance_transform_edt(cells == 0) ** 2, 36).round()
     assert (room[1:-1, 1:-1, 1:-1] == squares.reshape(15, 2, 12, 2, 8, 2).max(axis=(1, 3, 5))).all()
 

@@ -12,8 +12,8 @@ from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Real, Vec, add_
 from quadtool_bridge.jit import inline, kernel
 
 COMFORT = 0.7  # m of room, beyond the vehicle's radius, that a route prefers
-CRAMPED_COST = 4.0  # extra cost of a metre flown with no room at all
-SQUEEZE, SQUEEZE_COST = 0.12, 10.0  # m of room that the shield may refuse; the extra cost of that
+CRAMPED_COST = 3.0  # extra cost of a metre flown with no room at all
+SQUEEZE, SQUEEZE_COST = 0.22, 20.0  # m of room that the shield may refuse, and the extra cost of having none
 BLOCKED_COST = F(60)  # of a metre of a straight line through a cell that has no room
 PRESUMED = 2.4  # m for which a wall is taken to go on, above and below the part that has been seen
 SNAP = 2  # cells within which an end with no room takes the nearest cell that has some
@@ -28,14 +28,17 @@ class Chart:
         self._reach = min(max(math.ceil((radius + COMFORT) / known.voxel), 2), 11)
         self._presumed = round(PRESUMED / known.voxel)
         distances = known.voxel * np.sqrt(np.arange(self._reach**2 + 1))
-        comfort = min(COMFORT, distances[-1] - radius)
-        self.costs = 1 + CRAMPED_COST * np.clip(1 - (distances - radius) / comfort, 0, 1) ** 2
-        self.costs += SQUEEZE_COST * (distances < radius + SQUEEZE)
+        room = distances - 0.4 * known.voxel - radius  # a surface lies anywhere in its voxel
+        self.costs = np.ones(len(room))
+        for wanted, cost in (COMFORT, CRAMPED_COST), (SQUEEZE, SQUEEZE_COST):
+            self.costs += cost * np.clip(1 - room / min(wanted, room[-1]), 0, 1) ** 2
         # A wall must close a whole cell, or a route would leak through it.
         self.costs = np.where(distances < max(radius, 1.5 * known.voxel), np.inf, self.costs).astype(np.float32)
         self._tightest = int(np.isinf(self.costs).sum())
         self._limits = self._room_in_fence(fence, radius)
         self._measured = np.zeros_like(self._limits)
+        inset = np.minimum(0.4 * known.voxel, np.ptp(fence, axis=0) / 2)
+        self._inside = np.array([known.index(fence[0] + inset), known.index(fence[1] - inset) + 1])
         self._fence, self.room = fence, np.zeros_like(self._limits)
         self.refresh()
 
@@ -46,7 +49,7 @@ class Chart:
             spread = self._reach + np.array([0, 0, self._presumed])
             first, stop = np.maximum((changed[0] - spread) // 2, 0), np.minimum((changed[1] + spread + 1) // 2, stop)
         if (first < stop).all():
-            measure_room(self._map.cells, first, stop, self._reach, self._presumed * presume, self._measured)
+            measure_room(self._map.cells, self._inside, first, stop, self._reach, self._presumed * presume, self._measured)
             self._restore(tuple(map(slice, first + 1, stop + 1)))
 
     def _restore(self, cells: tuple[slice, ...]) -> None:
@@ -94,13 +97,13 @@ class Chart:
         return self.side * (length + cramped), self.side * cramped
 
     def _room_in_fence(self, fence: Array, radius: float) -> Array:
-        """The fence counts as a wall that leaves a little room. A cell is inside it if any part is."""
+        """The fence counts as a wall that leaves a little room. The border is closed."""
         limits = np.full(np.array(self._map.cells.shape) // 2 + 2, self._reach**2, np.uint8)
         for axis, count in enumerate(limits.shape):
             centres = self._origin[axis] + self.side * np.arange(count)
             inward = np.minimum(centres - fence[0, axis], fence[1, axis] - centres) + self.side / 2
-            squares = np.clip(((inward + radius + 2 * SQUEEZE) / self._map.voxel) ** 2, self._tightest + 1, 255)
-            squares[inward < 0] = squares[[0, -1]] = 0
+            squares = np.clip(((np.maximum(inward, 0) + radius + 1.5 * SQUEEZE) / self._map.voxel) ** 2, self._tightest + 1, 255)
+            squares[[0, -1]] = 0
             np.minimum(limits, np.expand_dims(squares, [k for k in range(3) if k != axis]).astype(np.uint8), out=limits)
         return limits
 

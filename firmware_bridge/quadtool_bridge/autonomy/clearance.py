@@ -34,8 +34,10 @@ def _spread(squares: Array, stride: int, reach: int) -> Array:
 
 
 @kernel
-def measure_room(cells: Array, first: Array, stop: Array, reach: int, presumed: int, room: Array) -> None:
+def measure_room(cells: Array, fence: Array, first: Array, stop: Array, reach: int, presumed: int, room: Array) -> None:
     """For the cells from `first` to `stop`, the most room at any of their voxels. `room` has a border.
+
+    Only the voxels in `fence`, a low and a high index, count.
 
     Room is the squared distance, in voxels, to the nearest occupied one, up to `reach` squared. `reach` is 11 at most.
     """
@@ -47,6 +49,11 @@ def measure_room(cells: Array, first: Array, stop: Array, reach: int, presumed: 
         for y in range(max(y0, 0), min(y0 + ny, cells.shape[1])):
             _presume(cells[x, y, low:high], squares[x - x0, y - y0, low - z0 :], presumed)
     flat = _spread(_spread(_spread(squares.ravel(), 1, reach), nz, reach), ny * nz, reach)
+    around = flat.reshape(nx, ny, nz)
+    low_x, low_y, low_z = np.maximum(fence[0] - 2 * first + reach, 0)
+    high_x, high_y, high_z = np.maximum(fence[1] - 2 * first + reach, 0)
+    around[:low_x] = around[high_x:] = around[:, :low_y] = around[:, high_y:] = 0
+    around[:, :, :low_z] = around[:, :, high_z:] = 0
     for stride in (1, nz, ny * nz):
         flat = np.maximum(flat[:-stride], flat[stride:])
     for x in range(stop[0] - first[0]):

@@ -105,7 +105,7 @@ def _lives_on(track: Block, lens: Block, image: Block) -> bool:
         track.doubts += image.depths[pixel] > distance + F(0.3)
     else:
         error = math.sqrt(track.covariance[2, 2] + track.covariance[3, 3])
-        intrudes = track.idle < F(0.25) and track.sightings >= 3 and speed > most(LEAST_SPEED, F(0.5) * error)
+        intrudes = track.idle < F(0.25) and track.misfit < F(0.2) and track.sightings >= 3 and speed > most(LEAST_SPEED, F(0.5) * error)
         stays = track.outline.still > track.outline.hits // 2
         # Foliage and the ends of walls seem to travel as the view shifts, so this takes a large and round thing.
         solid = (
@@ -118,7 +118,9 @@ def _lives_on(track: Block, lens: Block, image: Block) -> bool:
         stopped = track.idle > HALF and track.slow > (4 if track.idle < F(5) else 1)
         track.confirmed = (track.confirmed or intrudes or travels) and not stopped
     lost = track.unseen > (COASTING if track.confirmed else F(0.45)) or track.doubts >= 2
-    return not lost and track.radius < LARGEST_RADIUS
+    # A track that has swallowed the vehicle was never real.
+    beside = math.hypot(track.state[0] - image.origin[0], track.state[1] - image.origin[1]) > track.radius + F(0.1)
+    return not lost and (beside or not track.top < image.origin[2] < track.bottom) and track.radius < LARGEST_RADIUS
 
 
 @kernel

@@ -20,6 +20,7 @@ from quadtool_bridge.autonomy.vectors import (
     add,
     add_scaled,
     clip_norm,
+    least,
     most,
     norm,
     scale,
@@ -31,12 +32,14 @@ from quadtool_bridge.jit import inline, kernel
 CAUSES = "", "obstacle", "mover", "unseen space", "fence"
 SAFE, OBSTACLE, MOVER, UNSEEN, FENCE = range(5)
 
-MARGIN, MARGIN_TIME = F(0.07), F(0.035)  # the margin is so many m, and so many s of the speed
+MARGIN, MARGIN_TIME = F(0.07), F(0.03)  # the margin is so many m, and so many s of the speed
+EFFORT_TIME = F(0.02)  # and so many s of the change of velocity, since a hard manoeuvre is less well foreseen
 MOVER_MARGIN, CLOSING_TIME = F(0.15), F(0.06)  # the same for movers, of the closing speed
 MOVER_SPREAD = F(0.12)  # m/s by which a mover may stray from its forecast
 TURNABOUT = F(0.7)  # s that it takes to see a mover turn round, and to answer
 HOLDS_TRIED = F(0.1), F(0.45), F(1.1)  # s before braking; any one that is safe will do
 STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 8  # steps; stretches for which the stop, and movers, are foreseen
+CERTAINTY = F(2)  # of a still surface, beside a mover's forecast
 DEVIATION_COST = F(0.04)  # when nothing is safe: the breach that is worth 1 m/s
 
 # The other velocities: a turn from the wanted one, a share of its speed, a share of its slope, and an added slope.
@@ -83,7 +86,7 @@ def _past_fence(progress: Block, end: Vec) -> Real:
 
 
 @kernel
-def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Array, enough: Real) -> tuple[Real, int]:
+def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Array, effort: Real, enough: Real) -> tuple[Real, int]:
     """How badly a path breaks the margins, and what first does. It stops adding at `enough`."""
     total, worst, cause, blind, fastest = ZERO, ZERO, SAFE, False, ZERO
     for stretch in range(STRETCHES):
@@ -96,7 +99,7 @@ def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Arr
         obstacle = mover = unseen = fence = ZERO
         if length > F(0.015):
             fastest = most(length / (F(STRETCH) * STEP), fastest)
-            margin = MARGIN + MARGIN_TIME * fastest
+            margin = MARGIN + MARGIN_TIME * fastest + EFFORT_TIME * effort * least(F(3) * began, ONE)
             # From the end of the first stretch, since nothing can change where the vehicle is before that.
             obstacle = _weight(rig.radius + margin - gap_to_points(points, start if stretch else end, end))
             fence = _weight(_past_fence(progress, end))
@@ -110,7 +113,7 @@ def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Arr
             margin = MOVER_MARGIN + CLOSING_TIME * closing + MOVER_SPREAD * began
             mover += F(0.25) * _weight(rig.radius + margin - gap) + _weight(rig.radius + F(0.05) - gap)
         # The worst so far counts on, or the least bad way past an obstacle would be to dash through it.
-        breach = (obstacle + mover) * (ONE + length) + unseen + fence
+        breach = (CERTAINTY * obstacle + mover) * (ONE + length) + unseen + fence
         worst = most(urgency * breach, worst)
         total += urgency * breach + F(0.5) * worst
         cause = cause or (OBSTACLE if obstacle else MOVER if mover else UNSEEN if unseen else FENCE if fence else SAFE)
@@ -151,11 +154,11 @@ def screen(rigs: Array, progresses: Array, plan: Array) -> int:
     deviations = np.array([norm(sub(row(options, k), row(options, 0))) for k in range(len(options))])
     path, lowest, best, first_cause = np.empty((STRETCH * STRETCHES + 1, 3), np.float32), F(1e9), 0, SAFE
     for k in np.argsort(deviations, kind="mergesort"):
-        price = DEVIATION_COST * deviations[k]
+        price, effort = DEVIATION_COST * deviations[k], norm(sub(row(options, k), velocity))
         for hold in HOLDS_TRIED:
             if hold < ONE or len(movers):
                 foresee(rig, progress, row(options, k), hold, path)
-                breach, cause = _breach(rig, progress, path, points, movers, most(lowest - price, ZERO))
+                breach, cause = _breach(rig, progress, path, points, movers, effort, most(lowest - price, ZERO))
                 first_cause = first_cause or cause
                 if not cause or breach + price < lowest:
                     lowest, best = (breach + price if cause else -ONE), k
