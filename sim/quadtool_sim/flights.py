@@ -68,5 +68,6 @@ class Flights:
 
     def room_at(self, positions: Array, seconds: Array) -> Array:
         """The true clearance at positions, (time, vehicle, 3), that are reached so many seconds from now."""
-        worlds, times = np.tile(self.world, len(seconds)), (self.times + seconds[:, None]).ravel()
-        return clearances(self._index, worlds, positions.reshape(-1, 3), times, self._radius).reshape(len(seconds), -1)
+        worlds, times = np.repeat(self.world, len(seconds)), (self.times[:, None] + seconds).ravel()
+        paths = np.ascontiguousarray(positions.swapaxes(0, 1)).reshape(-1, 3)
+        return clearances(self._index, worlds, paths, times, self._radius).reshape(-1, len(seconds)).T

@@ -12,7 +12,7 @@ from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Real, Vec, add_
 from quadtool_bridge.jit import inline, kernel
 
 COMFORT = 0.7  # m of room, beyond the vehicle's radius, that a route prefers
-CRAMPED_COST = 3.0  # extra cost of a metre flown with no room at all
+CRAMPED_COST = 1.5  # extra cost of a metre flown with no room at all
 SQUEEZE, SQUEEZE_COST = 0.22, 20.0  # m of room that the shield may refuse, and the extra cost of having none
 BLOCKED_COST = F(60)  # of a metre of a straight line through a cell that has no room
 PRESUMED = 2.4  # m for which a wall is taken to go on, above and below the part that has been seen
@@ -49,7 +49,9 @@ class Chart:
             spread = self._reach + np.array([0, 0, self._presumed])
             first, stop = np.maximum((changed[0] - spread) // 2, 0), np.minimum((changed[1] + spread + 1) // 2, stop)
         if (first < stop).all():
-            measure_room(self._map.cells, self._inside, first, stop, self._reach, self._presumed * presume, self._measured)
+            measure_room(
+                self._map.cells, self._inside, first, stop, self._reach, self._presumed * presume, self._measured
+            )
             self._restore(tuple(map(slice, first + 1, stop + 1)))
 
     def _restore(self, cells: tuple[slice, ...]) -> None:
@@ -102,7 +104,9 @@ class Chart:
         for axis, count in enumerate(limits.shape):
             centres = self._origin[axis] + self.side * np.arange(count)
             inward = np.minimum(centres - fence[0, axis], fence[1, axis] - centres) + self.side / 2
-            squares = np.clip(((np.maximum(inward, 0) + radius + 1.5 * SQUEEZE) / self._map.voxel) ** 2, self._tightest + 1, 255)
+            squares = np.clip(
+                ((np.maximum(inward, 0) + radius + 1.5 * SQUEEZE) / self._map.voxel) ** 2, self._tightest + 1, 255
+            )
             squares[[0, -1]] = 0
             np.minimum(limits, np.expand_dims(squares, [k for k in range(3) if k != axis]).astype(np.uint8), out=limits)
         return limits

@@ -1,6 +1,5 @@
 """From occupied voxels to the room in each cell of a chart, which is 2 × 2 × 2 voxels."""
 
-
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array

@@ -11,7 +11,8 @@ from quadtool_bridge.autonomy.route import Errand
 
 REVIEW_STEPS, SEARCH_STEPS = 3, 30  # planner steps between looks at the route, and at most between searches
 WORSENING = 0.6  # m of cost that a route may gain before another is sought
-SAVING = 0.4  # m of cost that a new route must save; less, and the vehicle dithers between two
+SAVING = 1.0  # m of cost that a new route must save; less, and the vehicle dithers between two
+TURN_COST = 3.0  # m that a route must save beside, if it sets off at a right angle to the nose
 MOMENTUM = 0.35  # s; a search starts where the vehicle will be by then
 STUCK_STEPS, STUCK_RADIUS = 35, 0.7  # steps within so many metres of one place, after which the way on counts as shut
 MOST_SETBACKS = 8  # times stuck, in a row and in one neighbourhood
@@ -23,6 +24,13 @@ ENDINGS = _, SHUT_OFF, TOO_NARROW, MAPPED = (
     "the goal is unreachable: every way on is too narrow",
     "the place is mapped",
 )
+
+
+def _turn_cost(flight: Block, corners: Array) -> float:
+    lengths = np.cumsum([0, *np.linalg.norm(np.diff(corners, axis=0), axis=1)])
+    north, east = (np.interp(2.5, lengths, corners[:, axis]) - corners[0, axis] for axis in (0, 1))
+    heading = 2 * math.atan2(flight["attitude"][3], flight["attitude"][0])
+    return TURN_COST * (1 - math.cos(math.atan2(east, north) - heading))
 
 
 class Guide:
@@ -71,7 +79,9 @@ class Guide:
             return None
         was_lost, self._cramped = self.lost, cramped
         corners = self._search(position, position + MOMENTUM * flight["velocity"])
-        if corners is None or (self.chart.cost_of(corners)[0] > cost - SAVING and not was_lost):
+        if corners is None or (
+            self.chart.cost_of(corners)[0] + _turn_cost(flight, corners) > cost - SAVING and not was_lost
+        ):
             return None
         return self._adopted(corners)
 

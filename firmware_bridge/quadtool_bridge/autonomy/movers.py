@@ -17,7 +17,8 @@ COMPACT, LARGEST_RADIUS = (
     F(1.5),
 )  # m; for any thing, and for one in space that was free. Wider ones are surfaces
 LEAST_SPEED = F(0.3)  # m/s
-COASTING = F(3.0)  # s for which a mover that is out of sight is carried on
+COASTING = F(3.5)  # s for which a mover that is out of sight is carried on
+DOUBTS = 3  # scans that may see through it
 UNCLAIMED, DISMISSED = -1, -2
 
 MOVERS = np.dtype([("count", np.int32), ("time", np.float64), ("tracks", TRACK, MAX_TRACKS)], align=True)
@@ -105,7 +106,12 @@ def _lives_on(track: Block, lens: Block, image: Block) -> bool:
         track.doubts += image.depths[pixel] > distance + F(0.3)
     else:
         error = math.sqrt(track.covariance[2, 2] + track.covariance[3, 3])
-        intrudes = track.idle < F(0.25) and track.misfit < F(0.2) and track.sightings >= 3 and speed > most(LEAST_SPEED, F(0.5) * error)
+        intrudes = (
+            track.idle < F(0.25)
+            and track.misfit < F(0.2)
+            and track.sightings >= 3
+            and speed > most(LEAST_SPEED, F(0.5) * error)
+        )
         stays = track.outline.still > track.outline.hits // 2
         # Foliage and the ends of walls seem to travel as the view shifts, so this takes a large and round thing.
         solid = (
@@ -113,11 +119,11 @@ def _lives_on(track: Block, lens: Block, image: Block) -> bool:
             and track.misfit < F(0.09)
             and F(track.outline.hits) * track.outline.distance**2 > F(400)
         )
-        travels = solid and not stays and track.sightings >= 3 and speed > most(F(0.38), F(0.8) * error)
-        track.slow = (track.slow + 1) * (speed < LEAST_SPEED or stays)
+        travels = solid and track.radius < F(0.7) and not stays and track.sightings >= 3 and speed > most(F(0.38), F(0.8) * error)
+        track.slow = (track.slow + 1) * (speed < LEAST_SPEED or stays or track.misfit > F(0.15))
         stopped = track.idle > HALF and track.slow > (4 if track.idle < F(5) else 1)
         track.confirmed = (track.confirmed or intrudes or travels) and not stopped
-    lost = track.unseen > (COASTING if track.confirmed else F(0.45)) or track.doubts >= 2
+    lost = track.unseen > (F(0.45) if not track.confirmed else COASTING if track.idle < F(9) else F(1.2)) or track.doubts >= DOUBTS
     # A track that has swallowed the vehicle was never real.
     beside = math.hypot(track.state[0] - image.origin[0], track.state[1] - image.origin[1]) > track.radius + F(0.1)
     return not lost and (beside or not track.top < image.origin[2] < track.bottom) and track.radius < LARGEST_RADIUS

@@ -36,11 +36,11 @@ TURNS = np.array(
     ],
     np.float32,
 )
-COMFORT, MOVER_COMFORT = F(0.4), F(0.7)  # m of room below which there is risk
+COMFORT, MOVER_COMFORT = F(0.45), F(0.7)  # m of room below which there is risk
 MOVER_SPREAD = F(0.08)  # m/s by which a mover may stray from its forecast
-WAKE_TIME, WAKE_RISK = F(0.9), F(0.35)  # a mover may turn round, so where it was so many s before has this much risk
-RISK_COST = F(2.5)  # m of progress
-DISCOUNT = F(0.85)  # for each stretch
+WAKE_TIME, WAKE_RISK = F(0.9), F(0.7)  # a mover may turn round, so where it was so many s before has this much risk
+RISK_COST = F(3.5)  # m of progress
+DISCOUNT = F(0.9)  # for each stretch
 
 
 @inline

@@ -10,14 +10,18 @@ from quadtool_bridge.autonomy.perception import FEATURE_COUNT, observe
 from quadtool_bridge.autonomy.progress import blank_progress, rig_for
 from quadtool_bridge.autonomy.reference import HEADING, HOLDS, PLAN_WIDTH, Envelope, stopping_speed
 from quadtool_bridge.autonomy.route import MAX_CORNERS, Errand
+from quadtool_bridge.autonomy.scene import from_axis, movers_of
 from quadtool_bridge.autonomy.senses import take_in
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
     HALF,
     ONE,
+    ORIGIN,
     TINY,
+    ZERO,
     F,
     Real,
+    Vec,
     add_scaled,
     clip_norm,
     heading_of,
@@ -36,6 +40,7 @@ ACTIONS = (
     ("down", 1, "0.3 × top speed", "course"),
 )
 ACTION_COUNT = 3
+WATCH = F(0.8)
 
 
 @kernel
@@ -52,6 +57,17 @@ def velocities_of(rigs: Array, progresses: Array, actions: Array) -> Array:
 
 
 @kernel
+def _nearest_mover(progress: Array) -> Vec:
+    """Its direction, longer the closer it is."""
+    movers, nearest, gap = movers_of(progress), ORIGIN, F(2.5)
+    for k in range(len(movers)):
+        offset = from_axis(movers, k, ORIGIN, ZERO)
+        if norm(offset) < gap:
+            nearest, gap = offset, norm(offset)
+    return scale(unit(nearest), least(F(2.5) - gap, ONE) * -ONE)
+
+
+@kernel
 def _plan(rigs: Array, progresses: Array, velocities: Array, plans: Array) -> None:
     rig = rigs[0]
     for n in range(len(velocities)):
@@ -65,6 +81,7 @@ def _plan(rigs: Array, progresses: Array, velocities: Array, plans: Array) -> No
         write(progress.command, 0, velocity)
         # The sensor looks between where the vehicle is going, where it could go and where it must.
         look = add_scaled(add_scaled(unit(aim), opening, F(0.7)), velocity, ONE / rig.speed)
+        look = add_scaled(look, _nearest_mover(progresses[n:]), WATCH)
         turns = look[0] ** 2 + look[1] ** 2 > F(0.1) and not progress.arrived
         plan[HEADING] = math.atan2(look[1], look[0]) if turns else heading_of(quaternion(progress.attitude))
         plan[HOLDS] = progress.arrived

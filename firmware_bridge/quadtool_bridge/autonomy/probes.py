@@ -60,7 +60,7 @@ PROBES = np.array(
     np.float32,
 )
 STRETCHES, STRETCH = 5, 3  # a probe's path has so many stretches, of so many steps
-SWERVE_COST, CLIMB_COST = F(0.4), F(0.4)  # in m of progress
+SWERVE_COST, CLIMB_COST = F(0.2), F(0.4)  # in m of progress
 STATIONS = 0, 3, 5, 8, 12  # steps along the present course
 PRESSURE_MARGIN, PRESSURE_REACH = F(0.25), F(1.5)  # m
 THREATS = 2  # movers that are described one by one

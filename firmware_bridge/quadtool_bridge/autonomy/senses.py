@@ -28,7 +28,7 @@ TRUST = F(0.8)  # in the foreseen velocity over the estimate: the vehicle makes 
 
 @kernel
 def take_in(rigs: Array, progress: Array, states: Array, lane: int, scan: Array, time: float, lag: Real) -> None:
-    """For the first of `progress`. The state is `lag` seconds older than the scan, which shows when the vehicle turns."""
+    """For the first of `progress`. The state is `lag` seconds older than the scan, which matters in a turn."""
     rig, flight, state, i = rigs[0], progress[0], states[lane // LANES], lane % LANES
     glide, acceleration = foresee(rig, flight, vector(flight.command), ONE, np.empty((2, 3), np.float32))
     velocity = load(state.velocity, i)

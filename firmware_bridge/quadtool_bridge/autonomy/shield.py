@@ -33,14 +33,17 @@ CAUSES = "", "obstacle", "mover", "unseen space", "fence"
 SAFE, OBSTACLE, MOVER, UNSEEN, FENCE = range(5)
 
 MARGIN, MARGIN_TIME = F(0.07), F(0.03)  # the margin is so many m, and so many s of the speed
-EFFORT_TIME = F(0.02)  # and so many s of the change of velocity, since a hard manoeuvre is less well foreseen
-MOVER_MARGIN, CLOSING_TIME = F(0.15), F(0.06)  # the same for movers, of the closing speed
-MOVER_SPREAD = F(0.12)  # m/s by which a mover may stray from its forecast
-TURNABOUT = F(0.7)  # s that it takes to see a mover turn round, and to answer
+EFFORT_TIME = F(0.035)  # and so many s of the change of velocity, since a hard manoeuvre is less well foreseen
+MOVER_MARGIN, CLOSING_TIME = F(0.1), F(0.05)  # the same for movers, of the closing speed
+MOVER_SPREAD = F(0.08)  # m/s by which a mover may stray from its forecast
+TURNABOUT = F(0.5)  # s that it takes to see a mover turn round, and to answer
 HOLDS_TRIED = F(0.1), F(0.45), F(1.1)  # s before braking; any one that is safe will do
 STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 8  # steps; stretches for which the stop, and movers, are foreseen
-CERTAINTY = F(2)  # of a still surface, beside a mover's forecast
-DEVIATION_COST = F(0.04)  # when nothing is safe: the breach that is worth 1 m/s
+CERTAINTY = F(3)  # of a still surface, beside a mover's forecast
+TURNABOUT_WEIGHT = F(0.3)
+UNSEEN_WEIGHT = F(0.25)
+DAWDLE = F(0.0)
+DEVIATION_COST = F(0.08)  # when nothing is safe: the breach that is worth 1 m/s
 
 # The other velocities: a turn from the wanted one, a share of its speed, a share of its slope, and an added slope.
 _TURNS = np.radians([0, 8, -8, 18, -18, 30, -30, 45, -45, 65, -65, 90, -90, 130, -130, 180])
@@ -65,7 +68,7 @@ def _weight(depth: Real) -> Real:
 
 @inline
 def _unseen(rig: Block, progress: Block, start: Vec, end: Vec) -> bool:
-    """Whether a shoulder of the vehicle would be in unseen space, or its underside or top once it has changed height."""
+    """Whether a shoulder of the vehicle would be in unseen space, or its underside or top if it changes height."""
     place, way = add(vector(progress.position), end), scale(unit(sub(end, start)), rig.radius + MARGIN)
     nose, aside = add_scaled(place, way, F(0.64)), scale((-way[1], way[0], ZERO), F(0.77))
     edge = add(place, (ZERO, ZERO, math.copysign(rig.radius, end[2])))
@@ -86,7 +89,9 @@ def _past_fence(progress: Block, end: Vec) -> Real:
 
 
 @kernel
-def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Array, effort: Real, enough: Real) -> tuple[Real, int]:
+def _breach(
+    rig: Block, progress: Block, path: Array, points: Array, movers: Array, effort: Real, enough: Real
+) -> tuple[Real, int]:
     """How badly a path breaks the margins, and what first does. It stops adding at `enough`."""
     total, worst, cause, blind, fastest = ZERO, ZERO, SAFE, False, ZERO
     for stretch in range(STRETCHES):
@@ -104,12 +109,12 @@ def _breach(rig: Block, progress: Block, path: Array, points: Array, movers: Arr
             obstacle = _weight(rig.radius + margin - gap_to_points(points, start if stretch else end, end))
             fence = _weight(_past_fence(progress, end))
             blind = blind or (stretch > 0 and norm(end) > F(0.07) and _unseen(rig, progress, start, end))
-            unseen = F(0.25) * length * F(blind)
+            unseen = UNSEEN_WEIGHT * length * F(blind)
         for k in range(len(movers) if stretch < MOVER_STRETCHES else 0):
             gap, closing = gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)
             if began < TURNABOUT:  # it may be turning round just now
                 back = gap_to_mover(movers, k, start, end, -began, -began - F(STRETCH) * STEP)[0]
-                mover += F(0.3) * _weight(rig.radius + F(0.05) - back)
+                mover += TURNABOUT_WEIGHT * _weight(rig.radius + F(0.05) - back)
             margin = MOVER_MARGIN + CLOSING_TIME * closing + MOVER_SPREAD * began
             mover += F(0.25) * _weight(rig.radius + margin - gap) + _weight(rig.radius + F(0.05) - gap)
         # The worst so far counts on, or the least bad way past an obstacle would be to dash through it.
@@ -152,6 +157,8 @@ def screen(rigs: Array, progresses: Array, plan: Array) -> int:
     )
     options = _options(rig, progress, ORIGIN if plan[HOLDS] else wanted)
     deviations = np.array([norm(sub(row(options, k), row(options, 0))) for k in range(len(options))])
+    for k in range(1, len(options)):
+        deviations[k] += DAWDLE * most(norm(row(options, 0)) - norm(row(options, k)), ZERO) * F(len(movers) > 0)
     path, lowest, best, first_cause = np.empty((STRETCH * STRETCHES + 1, 3), np.float32), F(1e9), 0, SAFE
     for k in np.argsort(deviations, kind="mergesort"):
         price, effort = DEVIATION_COST * deviations[k], norm(sub(row(options, k), velocity))

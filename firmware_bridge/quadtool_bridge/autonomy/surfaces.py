@@ -13,6 +13,7 @@ CAPACITY = 5120
 REACH, HEIGHT = F(7.0), F(3.0)  # m around, and above and below, the vehicle
 CELL = F(0.15)  # m; one remembered point is kept in each
 LIFE = 600  # scans that an unseen point lasts
+MOVER_LIFE = 0
 DOUBT = 210  # of its life, for each scan that sees through it; a wire may slip between the rays once or twice
 
 SURFACES = np.dtype([("count", np.int64), ("points", np.float32, (3, CAPACITY)), ("lives", np.int16, CAPACITY)])
@@ -43,10 +44,11 @@ def renew(surfaces: Block, lens: Block, image: Block, hits: Block) -> None:
     taken, origin, count = np.zeros(128 * 128, np.uint64), vector(image.origin), 0
     for k in range(hits["count"]):
         point = column(hits.points, k)
-        if _within_reach(sub(point, origin), REACH) and hits.natures[k] != MOVING:
+        life = MOVER_LIFE if hits.natures[k] == MOVING else LIFE
+        if _within_reach(sub(point, origin), REACH) and life > 0:
             _claim(taken, point)
             write_column(surfaces.points, count, point)
-            surfaces.lives[count] = LIFE
+            surfaces.lives[count] = life
             count += 1
     for k in range(old):
         point, beyond = column(before, k), image.depths[pixels[k]] - distances[k]

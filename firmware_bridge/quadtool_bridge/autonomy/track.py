@@ -9,8 +9,9 @@ from quadtool_bridge.autonomy.lanes import Block
 from quadtool_bridge.autonomy.vectors import HALF, ONE, TINY, ZERO, F, Real, Vec, clip, least, most
 from quadtool_bridge.jit import inline, kernel
 
-AGILITY = F(0.3)  # m²/s³; how fast a mover's velocity wanders
+AGILITY = F(0.7)  # m²/s³; how fast a mover's velocity wanders
 USUAL_RADIUS = F(0.3)  # m, of a thing whose two edges have not been seen
+SURPRISE = F(5)  # variances
 HUGE = F(1e9)
 
 # What one scan shows of a track, measured from its centre: along the line of sight, and across it to the right.
@@ -101,7 +102,7 @@ def _correct(track: Block, cos: Real, sin: Real, surprise: Real, noise: Real) ->
     """For a measurement of place along one direction. A large surprise is a turn, so the velocity is learned afresh."""
     covariance = track.covariance
     spread = cos * cos * covariance[0, 0] + F(2) * cos * sin * covariance[0, 1] + sin * sin * covariance[1, 1]
-    if surprise * surprise > F(5) * (spread + noise * noise):
+    if surprise * surprise > SURPRISE * (spread + noise * noise):
         for i, a in enumerate((F(0.12) * cos, F(0.12) * sin, cos, sin)):
             for j, b in enumerate((F(0.12) * cos, F(0.12) * sin, cos, sin)):
                 covariance[i, j] += a * b

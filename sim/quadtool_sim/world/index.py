@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, Block, vector
-from quadtool_bridge.autonomy.vectors import F, Real, Vec, least
+from quadtool_bridge.autonomy.vectors import ZERO, F, Real, Vec, least, norm, sub
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.world.shapes import distance_to, extents
 from quadtool_sim.world.world import World
 
-SMALLEST_SQUARE = 3.0  # m
+SQUARE_SIDES, SQUARE_SHAPES = (1.0, 3.0), 50  # m; between these, the side at which a square holds so many
+STRAY = F(0.25)  # m
 MAX_SQUARES = 128  # along a world's longer side
 CLEARANCE_LIMIT = F(1.5)  # m; farther than this, clearance is not measured
 
@@ -32,7 +33,8 @@ def build_index(worlds: Sequence[World]) -> Index:
     first_shape = first_square = 0
     for k, world in enumerate(worlds):
         size = (world.high - world.low)[:2]
-        side = max(SMALLEST_SQUARE, size.max() / MAX_SQUARES)
+        side = np.clip(math.sqrt(SQUARE_SHAPES * size.prod() / (len(world.shapes) + 1)), *SQUARE_SIDES)
+        side = max(side, size.max() / MAX_SQUARES)
         counts = np.ceil(size / side).astype(int)
         layouts[k] = world.low[:2], side, counts, first_square
         # Shapes beyond the bounds go in the squares at the edge.
@@ -76,14 +78,34 @@ def nearby(index: Index, world: int, point: Vec, reach: Real, found: Array) -> i
     return count
 
 
+@inline
+def _shortlist(index: Index, world: int, point: Vec, reach: Real, found: Array, gaps: Array) -> int:
+    """List the movers, and the still shapes that may be the nearest anywhere within `STRAY` of a point."""
+    count, nearest, kept = nearby(index, world, point, reach + STRAY, found), least(-point[2], reach), 0
+    for k in range(count):
+        shape = index.shapes[found[k]]
+        gaps[k] = ZERO if shape.pace else distance_to(shape, point, ZERO)
+        nearest = nearest if shape.pace else least(gaps[k], nearest)
+    for k in range(count):
+        found[kept] = found[k]
+        kept += gaps[k] < nearest + F(2) * STRAY
+    return kept
+
+
 @kernel
 def clearances(index: Index, worlds: Array, points: Array, times: Array, radius: Real) -> Array:
-    """The room between spheres and the ground or the nearest shape, each in its own world at its own time."""
-    result, found = np.empty(len(points), np.float32), np.empty(len(index.shapes), np.int32)
+    """The room between spheres and the ground or the nearest shape, each in its own world at its own time.
+
+    It is quickest when the points of a path follow each other.
+    """
+    result, reach, anchor, count = np.empty(len(points), np.float32), radius + CLEARANCE_LIMIT, 0, 0
+    found, gaps = np.empty(len(index.shapes), np.int32), np.empty(len(index.shapes), np.float32)
     for n in range(len(points)):
         point = vector(points[n])
-        distance = least(-point[2], radius + CLEARANCE_LIMIT)
-        for k in range(nearby(index, worlds[n], point, radius + CLEARANCE_LIMIT, found)):
+        if not (n and worlds[n] == worlds[anchor] and norm(sub(point, vector(points[anchor]))) < STRAY):
+            anchor, count = n, _shortlist(index, worlds[n], point, reach, found, gaps)
+        distance = least(-point[2], reach)
+        for k in range(count):
             distance = least(distance_to(index.shapes[found[k]], point, times[n]), distance)
         result[n] = distance - radius
     return result
