@@ -12,7 +12,7 @@ from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Real, Vec, add_
 from quadtool_bridge.jit import inline, kernel
 
 COMFORT = 0.7  # m of room, beyond the vehicle's radius, that a route prefers
-CRAMPED_COST = 1.5  # extra cost of a metre flown with no room at all
+CRAMPED_COST = 1.1  # extra cost of a metre flown with no room at all
 SQUEEZE, SQUEEZE_COST = 0.22, 20.0  # m of room that the shield may refuse, and the extra cost of having none
 BLOCKED_COST = F(60)  # of a metre of a straight line through a cell that has no room
 PRESUMED = 2.4  # m for which a wall is taken to go on, above and below the part that has been seen

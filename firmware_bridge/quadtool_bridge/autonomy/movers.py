@@ -19,9 +19,10 @@ COMPACT, LARGEST_RADIUS = (
 LEAST_SPEED = F(0.3)  # m/s
 COASTING = F(3.5)  # s for which a mover that is out of sight is carried on
 DOUBTS = 3  # scans that may see through it
+TRAVEL_MISFIT, TRAVEL_CONFIDENCE = F(0.11), F(0.7)  # m; standard deviations of the velocity
 UNCLAIMED, DISMISSED = -1, -2
 
-MOVERS = np.dtype([("count", np.int32), ("time", np.float64), ("tracks", TRACK, MAX_TRACKS)], align=True)
+MOVERS = np.dtype([("count", np.int32), ("activity", np.float32), ("time", np.float64), ("tracks", TRACK, MAX_TRACKS)], align=True)
 
 
 @inline
@@ -95,7 +96,7 @@ def _start_track(movers: Block, hits: Block, cluster: Array, owners: Array) -> N
 
 
 @inline
-def _lives_on(track: Block, lens: Block, image: Block) -> bool:
+def _lives_on(track: Block, lens: Block, image: Block, busy: bool) -> bool:
     speed = math.hypot(track.state[2], track.state[3])
     if track.unseen:
         tall = track.bottom - track.top > F(2)
@@ -108,18 +109,14 @@ def _lives_on(track: Block, lens: Block, image: Block) -> bool:
         error = math.sqrt(track.covariance[2, 2] + track.covariance[3, 3])
         intrudes = (
             track.idle < F(0.25)
-            and track.misfit < F(0.2)
+            and track.misfit < F(0.16)
             and track.sightings >= 3
             and speed > most(LEAST_SPEED, F(0.5) * error)
         )
         stays = track.outline.still > track.outline.hits // 2
-        # Foliage and the ends of walls seem to travel as the view shifts, so this takes a large and round thing.
-        solid = (
-            track.whole_sightings > 0
-            and track.misfit < F(0.09)
-            and F(track.outline.hits) * track.outline.distance**2 > F(400)
-        )
-        travels = solid and track.radius < F(0.7) and not stays and track.sightings >= 3 and speed > most(F(0.38), F(0.8) * error)
+        # Foliage and the ends of walls seem to travel as the view shifts, so that alone counts only among other movers.
+        travels = busy and not stays and track.sightings >= 3 and track.misfit < TRAVEL_MISFIT and track.radius < F(0.7)
+        travels = travels and speed > most(F(0.38), error * TRAVEL_CONFIDENCE * (ONE if track.whole_sightings else F(1.6)))
         track.slow = (track.slow + 1) * (speed < LEAST_SPEED or stays or track.misfit > F(0.15))
         stopped = track.idle > HALF and track.slow > (4 if track.idle < F(5) else 1)
         track.confirmed = (track.confirmed or intrudes or travels) and not stopped
@@ -155,13 +152,15 @@ def follow(movers: Block, sight: Block, hits: Block) -> None:
             add_to_outline(tracks[owners[k]], column(hits.points, k), hits.pixels[k], lens.rows - 1)
             tracks[owners[k]].outline.moved += natures[k] == MOVED
             tracks[owners[k]].outline.still += natures[k] == STILL
+    movers.activity *= F(0.97)
     alive = np.empty(len(tracks), np.bool_)
     for t, track in enumerate(tracks):
         if track.outline.hits >= 2:
             measure(track, lens, image)
         if track.outline.moved >= max(2, track.outline.hits // 6):
             track.idle = ZERO
-        alive[t] = _lives_on(track, lens, image)
+        alive[t] = _lives_on(track, lens, image, movers.activity > ONE)
+        movers.activity += F(0.1) * F(track.confirmed and not track.idle)
     for k in range(count):
         # Only a thing that has taken up free space is trusted to leave the place where it is.
         if owners[k] >= 0 and tracks[owners[k]].confirmed and natures[k] != STILL:

@@ -36,7 +36,8 @@ TURNS = np.array(
     ],
     np.float32,
 )
-COMFORT, MOVER_COMFORT = F(0.45), F(0.7)  # m of room below which there is risk
+COMFORT, COMFORT_TIME = F(0.15), F(0.08)  # there is risk within so many m, and so many s of the speed
+MOVER_COMFORT = F(0.7)  # m
 MOVER_SPREAD = F(0.08)  # m/s by which a mover may stray from its forecast
 WAKE_TIME, WAKE_RISK = F(0.9), F(0.7)  # a mover may turn round, so where it was so many s before has this much risk
 RISK_COST = F(3.5)  # m of progress
@@ -54,14 +55,15 @@ def within_fence(progress: Block, place: Vec) -> Vec:
 def risk_of(radius: Real, points: Array, movers: Array, start: Vec, end: Vec, stretch: int) -> Real:
     """Of one stretch of a path: 0 with room to spare, 1 at contact, and at most 2."""
     # The first is judged at its end, or what the vehicle is beside now would colour every path.
-    closeness = ONE - (gap_to_points(points, start if stretch else end, end) - radius) / COMFORT
+    comfort = COMFORT + COMFORT_TIME * norm(sub(end, start)) / STRETCH_TIME
+    closeness = ONE - (gap_to_points(points, start if stretch else end, end) - radius) / comfort
     risk, began = clip(closeness, ZERO, F(1.41)) ** 2, F(stretch) * STRETCH_TIME
     for k in range(len(movers)):
         gap = gap_to_mover(movers, k, start, end, began, began + STRETCH_TIME)[0] - radius - MOVER_SPREAD * began
         if gap < F(2.5):
             wake = gap_to_mover(movers, k, start, end, began - WAKE_TIME, began - WAKE_TIME + STRETCH_TIME)[0] - radius
             risk += most(
-                clip(ONE - gap / MOVER_COMFORT, ZERO, F(1.41)) ** 2, WAKE_RISK * clip(ONE - wake / COMFORT, ZERO, ONE)
+                clip(ONE - gap / MOVER_COMFORT, ZERO, F(1.41)) ** 2, WAKE_RISK * clip(ONE - wake / F(0.45), ZERO, ONE)
             )
     return least(risk, F(2))
 

@@ -31,10 +31,10 @@ FORESIGHT = np.linspace(0.15, 1.0, 6, dtype=np.float32)  # s
 VELOCITY_LAG = 0.4  # s
 FORESEEN_COMFORT, COMFORT_TIME = 0.1, 0.06  # it is so many m, and so many s of the speed
 OPENING_REWARD, PROGRESS_REWARD = 0.065, 0.035  # for a step at top speed
-MOVING_REWARD, CRAWL = 0.045, 0.35  # for a step at this share of it or more, so that a tight place is no reason to stop
-ARRIVAL_REWARD = 1.5  # about what flying on for ever would earn
-COLLISION_COST, DANGER_COST, CLOSENESS_COST = 2.0, 0.28, 0.04
-JITTER_COST, CLIMB_COST = 0.1, 0.15
+MOVING_REWARD, CRAWL = 0.02, 0.35  # for a step at this share of it or more, so that a tight place is no reason to stop
+ARRIVAL_REWARD = 2.0  # about what flying on for ever would earn
+COLLISION_COST, DANGER_COST, CLOSENESS_COST = 3.0, 0.4, 0.05
+JITTER_COST, CLIMB_COST = 0.2, 0.15
 
 
 def _training_route(world: World, radius: float, blind: bool) -> Array | None:
