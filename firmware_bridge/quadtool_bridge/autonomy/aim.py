@@ -31,7 +31,7 @@ from quadtool_bridge.jit import inline, kernel
 
 STRIDES, STRIDE = 7, F(0.75)  # points of the route that are tried, and the metres between them
 STRAIGHT = F(1.08)  # a route's length over its chord
-BERTH = F(0.25)  # m beyond the vehicle's radius
+BERTH = F(0.15)  # m beyond the vehicle's radius
 SWITCHBACK = F(2.0)  # m past a steep aim at which the vehicle turns back toward it
 APPROACH = F(2.0)  # m from the goal within which the vehicle glides straight in, while the way is clear
 ARRIVAL = F(0.4)  # m from the goal, by the estimate

@@ -19,7 +19,7 @@ COMPACT, LARGEST_RADIUS = (
 LEAST_SPEED = F(0.3)  # m/s
 COASTING = F(3.5)  # s for which a mover that is out of sight is carried on
 DOUBTS = 3  # scans that may see through it
-TRAVEL_MISFIT, TRAVEL_CONFIDENCE = F(0.11), F(0.7)  # m; standard deviations of the velocity
+TRAVEL_MISFIT, TRAVEL_CONFIDENCE = F(0.11), F(0.55)  # m; standard deviations of the velocity
 UNCLAIMED, DISMISSED = -1, -2
 
 MOVERS = np.dtype([("count", np.int32), ("activity", np.float32), ("time", np.float64), ("tracks", TRACK, MAX_TRACKS)], align=True)

@@ -40,7 +40,7 @@ ACTIONS = (
     ("down", 1, "0.3 × top speed", "course"),
 )
 ACTION_COUNT = 3
-WATCH = F(0.8)
+WATCH = F(0.6)
 
 
 @kernel

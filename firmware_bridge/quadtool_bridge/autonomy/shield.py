@@ -32,17 +32,17 @@ from quadtool_bridge.jit import inline, kernel
 CAUSES = "", "obstacle", "mover", "unseen space", "fence"
 SAFE, OBSTACLE, MOVER, UNSEEN, FENCE = range(5)
 
-MARGIN, MARGIN_TIME = F(0.07), F(0.03)  # the margin is so many m, and so many s of the speed
+MARGIN, MARGIN_TIME = F(0.07), F(0.035)  # the margin is so many m, and so many s of the speed
 EFFORT_TIME = F(0.035)  # and so many s of the change of velocity, since a hard manoeuvre is less well foreseen
 MOVER_MARGIN, CLOSING_TIME = F(0.1), F(0.05)  # the same for movers, of the closing speed
-MOVER_SPREAD = F(0.08)  # m/s by which a mover may stray from its forecast
-TURNABOUT = F(0.5)  # s that it takes to see a mover turn round, and to answer
+MOVER_SPREAD = F(0.12)  # m/s by which a mover may stray from its forecast
+TURNABOUT = F(0.7)  # s that it takes to see a mover turn round, and to answer
 HOLDS_TRIED = F(0.1), F(0.45), F(1.1)  # s before braking; any one that is safe will do
-STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 8  # steps; stretches for which the stop, and movers, are foreseen
+STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 7  # steps; stretches for which the stop, and movers, are foreseen
 CERTAINTY = F(3)  # of a still surface, beside a mover's forecast
 TURNABOUT_WEIGHT = F(0.3)
 UNSEEN_WEIGHT = F(0.25)
-DAWDLE = F(0.0)
+DAWDLE = F(0.6)
 DEVIATION_COST = F(0.08)  # when nothing is safe: the breach that is worth 1 m/s
 
 # The other velocities: a turn from the wanted one, a share of its speed, a share of its slope, and an added slope.
@@ -70,7 +70,9 @@ def _weight(depth: Real) -> Real:
 def _unseen(rig: Block, progress: Block, start: Vec, end: Vec) -> bool:
     """Whether a shoulder of the vehicle would be in unseen space, or its underside or top if it changes height."""
     place, way = add(vector(progress.position), end), scale(unit(sub(end, start)), rig.radius + MARGIN)
-    nose, aside = add_scaled(place, way, F(0.64)), scale((-way[1], way[0], ZERO), F(0.77))
+    # Close by, its very sides are out of a forward sensor's view; they were looked at when they were still ahead.
+    forward, outward = (F(0.64), F(0.77)) if norm(end) < F(0.7) else (F(0.25), F(0.97))
+    nose, aside = add_scaled(place, way, forward), scale((-way[1], way[0], ZERO), outward)
     edge = add(place, (ZERO, ZERO, math.copysign(rig.radius, end[2])))
     seen = is_free(progress.sight, add(nose, aside), rig.radius) and is_free(
         progress.sight, sub(nose, aside), rig.radius

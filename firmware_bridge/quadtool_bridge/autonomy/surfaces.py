@@ -13,7 +13,6 @@ CAPACITY = 5120
 REACH, HEIGHT = F(7.0), F(3.0)  # m around, and above and below, the vehicle
 CELL = F(0.15)  # m; one remembered point is kept in each
 LIFE = 600  # scans that an unseen point lasts
-MOVER_LIFE = 0
 DOUBT = 210  # of its life, for each scan that sees through it; a wire may slip between the rays once or twice
 
 SURFACES = np.dtype([("count", np.int64), ("points", np.float32, (3, CAPACITY)), ("lives", np.int16, CAPACITY)])
@@ -44,8 +43,8 @@ def renew(surfaces: Block, lens: Block, image: Block, hits: Block) -> None:
     taken, origin, count = np.zeros(128 * 128, np.uint64), vector(image.origin), 0
     for k in range(hits["count"]):
         point = column(hits.points, k)
-        life = MOVER_LIFE if hits.natures[k] == MOVING else LIFE
-        if _within_reach(sub(point, origin), REACH) and life > 0:
+        life = 1 if hits.natures[k] == MOVING else LIFE  # a mover counts where it is now, in case its track is wrong
+        if _within_reach(sub(point, origin), REACH):
             _claim(taken, point)
             write_column(surfaces.points, count, point)
             surfaces.lives[count] = life

@@ -12,6 +12,7 @@ from quadtool_bridge.jit import inline, kernel
 AGILITY = F(0.7)  # m²/s³; how fast a mover's velocity wanders
 USUAL_RADIUS = F(0.3)  # m, of a thing whose two edges have not been seen
 SURPRISE = F(5)  # variances
+VAGUENESS = F(0.4)  # radii of error, for such a ball
 HUGE = F(1e9)
 
 # What one scan shows of a track, measured from its centre: along the line of sight, and across it to the right.
@@ -35,6 +36,7 @@ TRACK = np.dtype(
         ("idle", np.float32),  # s since it last took up space that had been free
         ("sightings", np.int32),
         ("whole_sightings", np.int32),  # of both its edges
+        ("full_height_sightings", np.int32),
         ("doubts", np.int32),  # scans in a row that saw through it
         ("slow", np.int32),  # scans in a row in which it hardly moved
         ("confirmed", np.int32),  # as a mover
@@ -50,7 +52,7 @@ def start(track: Block, north: Real, east: Real) -> None:
     track.covariance[0, 0] = track.covariance[1, 1] = F(4)
     track.covariance[2, 2] = track.covariance[3, 3] = F(0.8)
     track.radius, track.unseen, track.idle = ZERO, ZERO, HUGE
-    track.sightings = track.whole_sightings = track.doubts = track.slow = track.confirmed = 0
+    track.sightings = track.whole_sightings = track.full_height_sightings = track.doubts = track.slow = track.confirmed = 0
 
 
 @inline
@@ -130,6 +132,16 @@ def _is_edge(lens: Block, image: Block, pixel: int, side: int) -> bool:
     return beside > image.depths[pixel] + F(0.3) or beside >= lens.range
 
 
+@inline
+def _fit_height(track: Block) -> None:
+    """What reaches the edge of the view is taken to go on for 2 m."""
+    outline, blur = track.outline, F(0.04) * track.outline.distance
+    top = outline.top - (F(2) if outline.cut_above else blur)
+    bottom = outline.bottom + (F(2) if outline.cut_below else blur)
+    track.top = least(top, track.top + F(0.2)) if track.sightings else top
+    track.bottom = most(bottom, track.bottom - F(0.2)) if track.sightings else bottom
+
+
 @kernel
 def measure(track: Block, lens: Block, image: Block) -> None:
     """Fit a track to its outline."""
@@ -139,7 +151,11 @@ def measure(track: Block, lens: Block, image: Block) -> None:
     has_left, has_right = _is_edge(lens, image, outline.left_pixel, -1), _is_edge(lens, image, outline.right_pixel, 1)
     half_width = HALF * (right - left)
     shown = half_width * outline.distance / math.hypot(outline.distance, half_width)
-    if has_left and has_right:
+    cut = outline.cut_above or outline.cut_below
+    track.full_height_sightings += not cut
+    # Of a ball that is partly above or below the view, what shows says little.
+    vague = cut and track.full_height_sightings >= 3 and track.bottom - track.top < F(2.6) * track.radius + F(0.5)
+    if has_left and has_right and not vague:
         track.whole_sightings += 1
         track.radius += (shown - was) * most(ONE / F(track.whole_sightings), F(0.15))
     elif not track.whole_sightings:
@@ -147,7 +163,7 @@ def measure(track: Block, lens: Block, image: Block) -> None:
     radius, growth = track.radius, track.radius - was
     shift = growth * F(has_left) - growth * F(has_right)  # a thing that turns out wider has not moved
     hidden = abs(radius - shown)
-    noise = F(0.025) + F(0.007) * outline.distance
+    noise = F(0.025) + F(0.007) * outline.distance + VAGUENESS * F(vague) * radius
     if has_left or has_right:
         across = HALF * (left + right) + (F(has_left) - F(has_right)) * (radius - shown)
         across_noise = noise + HALF * abs(growth) + hidden * F(has_left and has_right and hidden > F(0.1))
@@ -161,13 +177,8 @@ def measure(track: Block, lens: Block, image: Block) -> None:
     _correct(track, -outline.sin, outline.cos, across - shift, across_noise)
     _correct(track, outline.cos, outline.sin, along - growth, noise + F(0.3) * aside + HALF * abs(growth))
 
-    blur = F(0.04) * outline.distance
-    top, bottom = (
-        outline.top - (F(2) if outline.cut_above else blur),
-        outline.bottom + (F(2) if outline.cut_below else blur),
-    )
-    track.top = least(top, track.top + F(0.1)) if track.sightings else top
-    track.bottom = most(bottom, track.bottom - F(0.1)) if track.sightings else bottom
+    track.unseen, track.doubts = ZERO, 0
+    if not vague:
+        _fit_height(track)
     track.misfit = (track.misfit if track.sightings > 1 else ZERO) * HALF + HALF * outline.misfit / F(outline.hits)
     track.sightings += 1
-    track.unseen, track.doubts = ZERO, 0
