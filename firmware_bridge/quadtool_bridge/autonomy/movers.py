@@ -12,17 +12,21 @@ from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, clip, least, mo
 from quadtool_bridge.jit import inline, kernel
 
 MAX_TRACKS = 96
-COMPACT, LARGEST_RADIUS = (
-    F(0.9),
-    F(1.5),
-)  # m; for any thing, and for one in space that was free. Wider ones are surfaces
+COMPACT, LARGEST_RADIUS = F(0.75), F(1.5)  # m; for any thing, and for one in space that was free
 LEAST_SPEED = F(0.3)  # m/s
 COASTING = F(3.5)  # s for which a mover that is out of sight is carried on
-DOUBTS = 3  # scans that may see through it
-TRAVEL_MISFIT, TRAVEL_CONFIDENCE = F(0.11), F(0.55)  # m; standard deviations of the velocity
+DOUBTS = 2  # scans that may see through it
+TRAVEL_MISFIT, TRAVEL_CONFIDENCE = F(0.08), F(0.7)  # m; standard deviations of the velocity
+INTRUSION, SAMENESS = F(0.15), F(0.16)  # m: how far in free space a hit has moved, and how near a surface it is still
+STILL_AFTER = 2  # kept images
+GATE, MOVER_GATE = F(0.08), F(0.25)  # m from a track's side within which a hit is its own, beside its doubt
+WIDEST_DOUBT = F(0.4)  # m
+LINK = F(0.15)  # m between neighbouring hits of one thing, beside the width of a pixel
 UNCLAIMED, DISMISSED = -1, -2
 
-MOVERS = np.dtype([("count", np.int32), ("activity", np.float32), ("time", np.float64), ("tracks", TRACK, MAX_TRACKS)], align=True)
+MOVERS = np.dtype(
+    [("count", np.int32), ("activity", np.float32), ("time", np.float64), ("tracks", TRACK, MAX_TRACKS)], align=True
+)
 
 
 @inline
@@ -32,8 +36,8 @@ def _compare_with_past(sight: Block, hits: Block, natures: Array, pixels: Array,
             image = image_back(sight, back)
             locate_all(sight.lens, image, hits.points, len(natures), pixels, distances)
             for k in range(len(natures)):
-                moved = distances[k] + F(0.15) < image.cautious[pixels[k]]
-                still = (back >= 3) & (abs(distances[k] - image.depths[pixels[k]] - F(0.05)) < F(0.16))
+                moved = distances[k] + INTRUSION < image.cautious[pixels[k]]
+                still = (back >= STILL_AFTER) & (abs(distances[k] - image.depths[pixels[k]] - F(0.05)) < SAMENESS)
                 natures[k] = max(natures[k], MOVED * moved, STILL * still)
 
 
@@ -41,7 +45,7 @@ def _compare_with_past(sight: Block, hits: Block, natures: Array, pixels: Array,
 def _claim(movers: Block, hits: Block, owners: Array, misfits: Array) -> None:
     """Give each hit to the track whose surface it fits best, if it is near enough."""
     misfits[:] = ONE
-    xs, ys, zs = hits.points[0], hits.points[1], hits.points[2]
+    xs, ys, zs, natures = hits.points[0], hits.points[1], hits.points[2], hits.natures
     for t in range(movers["count"]):
         track = movers.tracks[t]
         north, east, radius, top, bottom = (
@@ -51,12 +55,13 @@ def _claim(movers: Block, hits: Block, owners: Array, misfits: Array) -> None:
             track.top - HALF,
             track.bottom + HALF,
         )
+        shunned = STILL if track.confirmed and track.idle < HALF else MOVING  # a post that it brushes past is not it
         doubt = math.sqrt(track.covariance[0, 0] + track.covariance[1, 1])
-        tightness = ONE / (least(doubt, F(0.4)) + (F(0.25) if track.confirmed else F(0.12)))
+        tightness = ONE / (least(doubt, WIDEST_DOUBT) + (MOVER_GATE if track.confirmed else GATE))
         for k in range(len(owners)):
             gap = math.sqrt((xs[k] - north) ** 2 + (ys[k] - east) ** 2) - radius
             misfit = most(gap * tightness, least(-gap * tightness, F(0.9)))
-            mine = (misfit < misfits[k]) & (zs[k] > top) & (zs[k] < bottom)
+            mine = (misfit < misfits[k]) & (natures[k] != shunned) & (zs[k] > top) & (zs[k] < bottom)
             misfits[k], owners[k] = (misfit if mine else misfits[k]), (np.int32(t) if mine else owners[k])
 
 
@@ -67,7 +72,7 @@ def _flood(lens: Block, image: Block, hits: Block, slots: Array, owners: Array, 
     while done < count:
         k, done = members[done], done + 1
         pixel, a = hits.pixels[k], column(hits.points, k)
-        reach = F(0.15) + F(0.04) * image.depths[pixel]
+        reach = LINK + F(0.04) * image.depths[pixel]
         for near in (pixel - 1, pixel + 1, pixel - ROWS, pixel + ROWS):
             other = slots[near + used * (near < 0) - used * (near >= used)]
             if other >= 0 and owners[other] == UNCLAIMED:
@@ -116,11 +121,16 @@ def _lives_on(track: Block, lens: Block, image: Block, busy: bool) -> bool:
         stays = track.outline.still > track.outline.hits // 2
         # Foliage and the ends of walls seem to travel as the view shifts, so that alone counts only among other movers.
         travels = busy and not stays and track.sightings >= 3 and track.misfit < TRAVEL_MISFIT and track.radius < F(0.7)
-        travels = travels and speed > most(F(0.38), error * TRAVEL_CONFIDENCE * (ONE if track.whole_sightings else F(1.6)))
+        travels = travels and speed > most(
+            F(0.38), error * TRAVEL_CONFIDENCE * (ONE if track.whole_sightings else F(1.6))
+        )
         track.slow = (track.slow + 1) * (speed < LEAST_SPEED or stays or track.misfit > F(0.15))
         stopped = track.idle > HALF and track.slow > (4 if track.idle < F(5) else 1)
         track.confirmed = (track.confirmed or intrudes or travels) and not stopped
-    lost = track.unseen > (F(0.45) if not track.confirmed else COASTING if track.idle < F(9) else F(1.2)) or track.doubts >= DOUBTS
+    lost = (
+        track.unseen > (F(0.45) if not track.confirmed else COASTING if track.idle < F(9) else F(1.2))
+        or track.doubts >= DOUBTS
+    )
     # A track that has swallowed the vehicle was never real.
     beside = math.hypot(track.state[0] - image.origin[0], track.state[1] - image.origin[1]) > track.radius + F(0.1)
     return not lost and (beside or not track.top < image.origin[2] < track.bottom) and track.radius < LARGEST_RADIUS

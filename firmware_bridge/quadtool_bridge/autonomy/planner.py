@@ -111,7 +111,9 @@ class Planner:
         progress["fence"], progress["floor"] = errand.fence(self._radius), errand.high[2]
         for name in "command", "last_command", "glide", "opening":
             progress[name] = 0
-        progress["sight"]["taken"] = progress["movers"]["count"] = progress["movers"]["activity"] = progress["surfaces"]["count"] = 0
+        progress["sight"]["taken"] = progress["movers"]["count"] = progress["movers"]["activity"] = progress[
+            "surfaces"
+        ]["count"] = 0
         progress["sight"]["columns"] = np.column_stack([ends[:, :2], np.full(2, ends[:, 2].min())])
         self.follow(vehicle, corners)
 

@@ -9,10 +9,14 @@ from quadtool_bridge.autonomy.lanes import Block
 from quadtool_bridge.autonomy.vectors import HALF, ONE, TINY, ZERO, F, Real, Vec, clip, least, most
 from quadtool_bridge.jit import inline, kernel
 
-AGILITY = F(0.7)  # m²/s³; how fast a mover's velocity wanders
+AGILITY = F(0.5)  # m²/s³; how fast a mover's velocity wanders
 USUAL_RADIUS = F(0.3)  # m, of a thing whose two edges have not been seen
-SURPRISE = F(5)  # variances
+SURPRISE = F(7)  # variances
 VAGUENESS = F(0.4)  # radii of error, for such a ball
+NOISE, NOISE_SLOPE = F(0.03), F(0.006)  # a measured place is off by so many m, and by this share of its distance
+ASIDE_NOISE = F(0.45)  # and by this share of how far to the side its nearest hit is
+RADIUS_GAIN = F(0.15)  # share of the gap to a measured radius that one scan closes
+MERGED = F(0.1)  # m of misfit at which a wide track is taken to be two things
 HUGE = F(1e9)
 
 # What one scan shows of a track, measured from its centre: along the line of sight, and across it to the right.
@@ -52,7 +56,9 @@ def start(track: Block, north: Real, east: Real) -> None:
     track.covariance[0, 0] = track.covariance[1, 1] = F(4)
     track.covariance[2, 2] = track.covariance[3, 3] = F(0.8)
     track.radius, track.unseen, track.idle = ZERO, ZERO, HUGE
-    track.sightings = track.whole_sightings = track.full_height_sightings = track.doubts = track.slow = track.confirmed = 0
+    track.sightings = track.whole_sightings = track.full_height_sightings = track.doubts = track.slow = (
+        track.confirmed
+    ) = 0
 
 
 @inline
@@ -95,7 +101,9 @@ def add_to_outline(track: Block, point: Vec, pixel: int, last_row: int) -> None:
     outline.top, outline.bottom = least(outline.top, point[2]), most(outline.bottom, point[2])
     outline.cut_above |= pixel % ROWS == 0
     outline.cut_below |= pixel % ROWS == last_row
-    outline.misfit += abs(math.sqrt(north * north + east * east) - track.radius)
+    level, height = north * north + east * east, point[2] - HALF * (track.top + track.bottom)
+    as_ball = abs(math.sqrt(level + height * height) - track.radius)
+    outline.misfit += least(abs(math.sqrt(level) - track.radius), as_ball)
     outline.hits += 1
 
 
@@ -157,13 +165,18 @@ def measure(track: Block, lens: Block, image: Block) -> None:
     vague = cut and track.full_height_sightings >= 3 and track.bottom - track.top < F(2.6) * track.radius + F(0.5)
     if has_left and has_right and not vague:
         track.whole_sightings += 1
-        track.radius += (shown - was) * most(ONE / F(track.whole_sightings), F(0.15))
+        track.radius += (shown - was) * most(ONE / F(track.whole_sightings), RADIUS_GAIN)
     elif not track.whole_sightings:
         track.radius = most(most(shown, USUAL_RADIUS), was)
+    if track.misfit > MERGED and track.sightings > 2 and was > F(0.5):  # it has taken two things for one
+        track.radius, track.whole_sightings = (
+            most(least(track.radius, was) - F(0.08), F(0.45)),
+            min(track.whole_sightings, 1) + 1,
+        )
     radius, growth = track.radius, track.radius - was
     shift = growth * F(has_left) - growth * F(has_right)  # a thing that turns out wider has not moved
     hidden = abs(radius - shown)
-    noise = F(0.025) + F(0.007) * outline.distance + VAGUENESS * F(vague) * radius
+    noise = NOISE + NOISE_SLOPE * outline.distance + VAGUENESS * F(vague) * radius
     if has_left or has_right:
         across = HALF * (left + right) + (F(has_left) - F(has_right)) * (radius - shown)
         across_noise = noise + HALF * abs(growth) + hidden * F(has_left and has_right and hidden > F(0.1))
@@ -175,7 +188,7 @@ def measure(track: Block, lens: Block, image: Block) -> None:
     track.state[0] += growth * outline.cos - shift * outline.sin
     track.state[1] += growth * outline.sin + shift * outline.cos
     _correct(track, -outline.sin, outline.cos, across - shift, across_noise)
-    _correct(track, outline.cos, outline.sin, along - growth, noise + F(0.3) * aside + HALF * abs(growth))
+    _correct(track, outline.cos, outline.sin, along - growth, noise + ASIDE_NOISE * aside + HALF * abs(growth))
 
     track.unseen, track.doubts = ZERO, 0
     if not vague:
