@@ -17,7 +17,7 @@ WALL = make_shapes(BOX, [(7.2, 10, -3)], (0.2, 4, 6))
 def test_it_tells_free_from_occupied_and_unknown():
     bench = Bench(world_of(WALL))
     bench.look(steps=10)
-    assert bench.cell(5, 10.1, -2.1) == bench.cell(8, 15, -2.1) == FREE
+    assert bench.cell(5, 10.1, -2.1) == bench.cell(6, 15, -2.1) == FREE
     assert bench.map.cells[35, 42:58, 12:27].max(axis=1).min() == OCCUPIED
     assert bench.cell(9, 10, -2) == bench.cell(1, 10, -2) == bench.cell(3, 10, -5) == bench.cell(13, 18, -2) == UNKNOWN
 

@@ -35,7 +35,7 @@ def test_the_distance_kept_from_a_wall_grows_with_speed(speed, cause):
 
 @pytest.mark.parametrize("speed, cause", [(1, ""), (4, "obstacle")])
 def test_the_margin_to_the_side_grows_with_speed(speed, cause):
-    post = make_shapes(CYLINDER, [(10 + 0.4 * speed, 10.82, -3)], (0.6, 0.6, 6))
+    post = make_shapes(CYLINDER, [(10 + 0.4 * speed, 10.87, -3)], (0.6, 0.6, 6))
     assert approach(world_of(post), speed, 10)[1] == cause
 
 

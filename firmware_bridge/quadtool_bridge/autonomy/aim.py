@@ -2,7 +2,7 @@
 
 import math
 
-from quadtool_bridge.autonomy.lanes import Array, Block, quaternion, vector, write, write4
+from quadtool_bridge.autonomy.lanes import Array, Block, quaternion, row, vector, write, write4
 from quadtool_bridge.autonomy.route import LOOK_AHEAD, farther_on, rejoin
 from quadtool_bridge.autonomy.scene import gap_to_points
 from quadtool_bridge.autonomy.sight import is_free
@@ -38,6 +38,24 @@ ARRIVAL = F(0.4)  # m from the goal, by the estimate
 
 
 @inline
+def _too_steep(rig: Block, way: Vec) -> bool:
+    run = math.hypot(way[0], way[1])
+    return way[2] < -rig.climb * run - HALF or way[2] > rig.descent * run + F(0.25)
+
+
+@inline
+def _by_landing_column(rig: Block, progress: Block, position: Vec) -> Vec:
+    """The way across to the landing column and then along it, if a steep last leg ends there; else `ORIGIN`."""
+    goal, top = row(progress.corners, progress.corner_count - 1), vector(progress.sight.columns[1])
+    way = sub(goal, position)
+    run, ends_there = math.hypot(way[0], way[1]), math.hypot(goal[0] - top[0], goal[1] - top[1]) < F(0.01)
+    beside = run < LOOK_AHEAD and position[2] > top[2] - F(0.2) and progress.leg == progress.corner_count - 2
+    if not (ends_there and beside and abs(way[2]) > ONE and _too_steep(rig, way)):
+        return ORIGIN
+    return way[0], way[1], clip(way[2], -F(3), F(3)) * F(run < F(0.25))
+
+
+@inline
 def _way_is_free(rig: Block, progress: Block, aim: Vec) -> bool:
     way = clip_norm(aim, F(2.5))
     for share in (F(0.4), F(0.7), ONE):
@@ -51,7 +69,7 @@ def _way_is_free(rig: Block, progress: Block, aim: Vec) -> bool:
 def _within_view(rig: Block, progress: Block, aim: Vec, nose: Vec) -> Vec:
     """A way that is too steep to see along is flown in switchbacks."""
     run = math.hypot(aim[0], aim[1])
-    if -rig.climb * run - HALF <= aim[2] <= rig.descent * run + F(0.25) or _way_is_free(rig, progress, aim):
+    if not _too_steep(rig, aim) or _way_is_free(rig, progress, aim):
         return aim
     toward = (aim[0], aim[1], ZERO) if run > SWITCHBACK else nose
     run = most(run, F(2) * SWITCHBACK)
@@ -101,9 +119,13 @@ def take_aim(rig: Block, progress: Block, points: Array) -> None:
 
     nose = to_world(level(quaternion(progress.attitude)), (ONE, ZERO, ZERO))
     seen = _within_view(rig, progress, aim, nose)
+    last_metres = progress.remaining < APPROACH and seen == aim
+    way = _by_landing_column(rig, progress, position)
+    if norm(way):
+        seen, last_metres = way, True
     # With no margin: the planner keeps its distance from things, and would never reach a goal that is close to one.
-    clear = gap_to_points(points, ORIGIN, add_scaled(aim, unit(aim), F(-0.25))) > rig.radius + F(0.08)
-    progress.approaching = progress.remaining < APPROACH and clear and seen == aim
+    clear = gap_to_points(points, ORIGIN, add_scaled(seen, unit(seen), F(-0.25))) > rig.radius + F(0.08)
+    progress.approaching = last_metres and clear
     write(progress.aim, 0, seen)
     write(progress.beacon, 0, _straight_on(corners, progress.leg, joined, position, aim) if seen == aim else seen)
     north, east, _ = add_scaled(seen, nose, F(0.2))

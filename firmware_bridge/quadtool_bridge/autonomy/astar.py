@@ -36,7 +36,7 @@ def search(kinds: Array, costs: Array, start: Array, goal: Array) -> tuple[Array
     """The least cost to each cell that was reached, and the move that entered it.
 
     A move costs its length times `costs[kind]` of the cell entered, which is 1 or more. The outermost cells must cost
-    infinity.
+    infinity. No level diagonal passes between two closed cells, since that would be through a thin wall.
     """
     _, ny, nz = kinds.shape
     flat, strides = kinds.ravel(), (MOVES[:, 0] * ny + MOVES[:, 1]) * nz + MOVES[:, 2]
@@ -57,6 +57,9 @@ def search(kinds: Array, costs: Array, start: Array, goal: Array) -> tuple[Array
             near = np.uint64(cell + strides[move])
             cost = so_far + MOVE_LENGTHS[move] * costs[flat[near]]
             if cost < spent[near] and came_by[near] >= 0:
+                beside = flat[cell + MOVES[move, 0] * ny * nz], flat[cell + MOVES[move, 1] * nz]
+                if MOVES[move, 0] and MOVES[move, 1] and min(costs[beside[0]], costs[beside[1]]) == np.inf:
+                    continue
                 spent[near], came_by[near] = cost, move
                 i, j, k = goal[0] - x - MOVES[move, 0], goal[1] - y - MOVES[move, 1], goal[2] - z - MOVES[move, 2]
                 # Ties go toward the goal, and toward the straight line to it.

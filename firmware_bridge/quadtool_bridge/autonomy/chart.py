@@ -90,7 +90,8 @@ class Chart:
         if not len(cells):
             return None
         places = np.vstack([(start - self._origin) / self.side, cells[1:-1], (goal - self._origin) / self.side])
-        return np.clip(self.centre(_pulled_taut(self.room, self.costs, places.astype(np.float32))), *self._fence)
+        corners = self.centre(_pulled_taut(self.room, self.costs, places.astype(np.float32))[1:-1])
+        return np.vstack([start, np.clip(corners, *self._fence), goal])
 
     def cost_of(self, corners: Array) -> tuple[float, float]:
         """What a route costs, and how much of that is for want of room, in metres."""

@@ -12,7 +12,7 @@ from quadtool_bridge.autonomy.route import Errand
 REVIEW_STEPS, SEARCH_STEPS = 3, 30  # planner steps between looks at the route, and at most between searches
 WORSENING = 0.6  # m of cost that a route may gain before another is sought
 SAVING = 1.0  # m of cost that a new route must save; less, and the vehicle dithers between two
-TURN_COST = 3.0  # m that a route must save beside, if it sets off at a right angle to the nose
+TURN_COST = 4.5  # m that a route must save beside, if it sets off at a right angle to the nose
 MOMENTUM = 0.25  # s; a search starts where the vehicle will be by then
 STUCK_STEPS, STUCK_RADIUS = 35, 0.7  # steps within so many metres of one place, after which the way on counts as shut
 MOST_SETBACKS = 8  # times stuck, in a row and in one neighbourhood

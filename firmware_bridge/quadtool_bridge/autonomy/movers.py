@@ -18,7 +18,7 @@ COASTING = F(3.5)  # s for which a mover that is out of sight is carried on
 DOUBTS = 2  # scans that may see through it
 TRAVEL_MISFIT, TRAVEL_CONFIDENCE = F(0.08), F(0.7)  # m; standard deviations of the velocity
 INTRUSION, SAMENESS = F(0.15), F(0.16)  # m: how far in free space a hit has moved, and how near a surface it is still
-STILL_AFTER = 2  # kept images
+STILL_AFTER = 3  # kept images
 GATE, MOVER_GATE = F(0.08), F(0.25)  # m from a track's side within which a hit is its own, beside its doubt
 WIDEST_DOUBT = F(0.4)  # m
 LINK = F(0.15)  # m between neighbouring hits of one thing, beside the width of a pixel
@@ -136,6 +136,17 @@ def _lives_on(track: Block, lens: Block, image: Block, busy: bool) -> bool:
     return not lost and (beside or not track.top < image.origin[2] < track.bottom) and track.radius < LARGEST_RADIUS
 
 
+@inline
+def _doubles_another(track: Block, older: Array, alive: Array) -> bool:
+    for t, other in enumerate(older):
+        apart = math.hypot(track.state[0] - other.state[0], track.state[1] - other.state[1])
+        diverging = math.hypot(track.state[2] - other.state[2], track.state[3] - other.state[3])
+        level = track.top < other.bottom and other.top < track.bottom
+        if alive[t] and other.confirmed and not other.unseen and level and apart < other.radius and diverging < F(0.8):
+            return True
+    return False
+
+
 @kernel
 def follow(movers: Block, sight: Block, hits: Block) -> None:
     """Update the tracks from the newest image, and set the natures of its hits."""
@@ -170,6 +181,7 @@ def follow(movers: Block, sight: Block, hits: Block) -> None:
         if track.outline.moved >= max(2, track.outline.hits // 6):
             track.idle = ZERO
         alive[t] = _lives_on(track, lens, image, movers.activity > ONE)
+        alive[t] = alive[t] and not (track.confirmed and _doubles_another(track, tracks[:t], alive))
         movers.activity += F(0.1) * F(track.confirmed and not track.idle)
     for k in range(count):
         # Only a thing that has taken up free space is trusted to leave the place where it is.

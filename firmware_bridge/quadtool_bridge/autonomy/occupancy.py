@@ -18,6 +18,7 @@ from quadtool_bridge.autonomy.vectors import (
     Vec,
     add_scaled,
     least,
+    most,
     scale,
     sub,
     to_world,
@@ -110,6 +111,22 @@ def _steps_inside(cells: Array, start: Vec, step: Vec) -> Real:
     return steps
 
 
+@inline
+def _sweep(cells: Array, low: Array, voxel: Real, track: Block, changed: Array) -> None:
+    """Forget what was entered where a mover is, and where a newly found one was before that."""
+    reach, first = track.radius / voxel + F(0.9), int(most((track.top - low[2]) / voxel, ZERO))
+    for back in range(track.sightings if track.sightings < 12 else 1):
+        x = (track.state[0] - F(0.1 * back) * track.state[2] - low[0]) / voxel
+        y = (track.state[1] - F(0.1 * back) * track.state[3] - low[1]) / voxel
+        for i in range(max(int(x - reach), 0), min(int(x + reach) + 1, cells.shape[0])):
+            for j in range(max(int(y - reach), 0), min(int(y + reach) + 1, cells.shape[1])):
+                if math.hypot(F(i) + HALF - x, F(j) + HALF - y) < reach:
+                    for k in range(first, min(int((track.bottom - low[2]) / voxel) + 1, cells.shape[2])):
+                        if FREE < cells[i, j, k] < SURVEYED:
+                            cells[i, j, k] = UNKNOWN
+                            _note(changed, i, j, k)
+
+
 @kernel
 def _update(cells: Array, low: Array, voxel: Real, progress: Array, changed: Array) -> None:
     lens, image, hits = progress[0].sight.lens, image_back(progress[0].sight, 0), progress[0].hits
@@ -134,3 +151,6 @@ def _update(cells: Array, low: Array, voxel: Real, progress: Array, changed: Arr
             at = int(place[0]), int(place[1]), int(place[2])
             cells[at] = max(cells[at], OCCUPIED if hits.natures[n] == STILL else GLIMPSED)
             _note(changed, at[0], at[1], at[2])
+    for track in progress[0].movers.tracks[: progress[0].movers["count"]]:
+        if track.confirmed and not track.idle:
+            _sweep(cells, low, voxel, track, changed)

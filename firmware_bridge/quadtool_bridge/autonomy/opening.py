@@ -39,8 +39,8 @@ TURNS = np.array(
 COMFORT, COMFORT_TIME = F(0.22), F(0.08)  # there is risk within so many m, and so many s of the speed
 MOVER_COMFORT = F(0.7)  # m
 MOVER_SPREAD = F(0.08)  # m/s by which a mover may stray from its forecast
-WAKE_TIME, WAKE_RISK = F(0.9), F(0.8)  # a mover may turn round, so where it was so many s before has this much risk
-RISK_COST = F(3.5)  # m of progress
+WAKE_TIME, WAKE_RISK = F(0.7), F(0.8)  # a mover may turn round, so where it was so many s before has this much risk
+RISK_COST = F(4.0)  # m of progress
 DISCOUNT = F(0.9)  # for each stretch
 
 

@@ -22,6 +22,7 @@ from quadtool_bridge.autonomy.vectors import (
     F,
     Real,
     Vec,
+    add,
     add_scaled,
     clip_norm,
     heading_of,
@@ -40,7 +41,7 @@ ACTIONS = (
     ("down", 1, "0.3 × top speed", "course"),
 )
 ACTION_COUNT = 3
-WATCH = F(0.6)
+WATCH = F(0.8)  # how strongly the sensor is drawn to a mover close by, so that it is not lost from view
 
 
 @kernel
@@ -74,13 +75,17 @@ def _plan(rigs: Array, progresses: Array, velocities: Array, plans: Array) -> No
         progress, plan, velocity = progresses[n], plans[n], row(velocities, n)
         aim, opening = vector(progress.aim), vector(progress.opening)
         if progress.approaching:
-            velocity = scale(aim, least(stopping_speed(norm(aim), rig.acceleration), rig.speed) / (norm(aim) + TINY))
+            velocity = scale(
+                aim, least(stopping_speed(norm(aim), rig.acceleration), speed_limit(rig, progress)) / (norm(aim) + TINY)
+            )
             opening = unit(aim)
         velocity = within_sight(rig, progress, velocity)
         write(plan, 0, velocity)
         write(progress.command, 0, velocity)
-        # The sensor looks between where the vehicle is going, where it could go and where it must.
-        look = add_scaled(add_scaled(unit(aim), opening, F(0.7)), velocity, ONE / rig.speed)
+        # The sensor looks mostly along the route, which is steady, and partly where the vehicle is going or could go.
+        look = add_scaled(
+            add_scaled(add(unit(aim), unit(vector(progress.beacon))), opening, F(0.7)), velocity, ONE / rig.speed
+        )
         look = add_scaled(look, _nearest_mover(progresses[n:]), WATCH)
         turns = look[0] ** 2 + look[1] ** 2 > F(0.1) and not progress.arrived
         plan[HEADING] = math.atan2(look[1], look[0]) if turns else heading_of(quaternion(progress.attitude))

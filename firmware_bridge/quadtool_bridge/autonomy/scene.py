@@ -23,7 +23,7 @@ from quadtool_bridge.jit import inline, kernel
 
 FAR = F(10.0)  # m; nothing farther counts
 NORTH, EAST, TOP, BOTTOM, RADIUS, V_NORTH, V_EAST = range(7)  # the columns of a table of movers
-DRIFT = F(0.07)  # m/s at which a mover that is out of sight is taken to grow
+DRIFT = F(0.12)  # m/s at which a mover that is out of sight is taken to grow
 
 
 @inline

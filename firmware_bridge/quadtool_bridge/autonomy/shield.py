@@ -33,16 +33,15 @@ CAUSES = "", "obstacle", "mover", "unseen space", "fence"
 SAFE, OBSTACLE, MOVER, UNSEEN, FENCE = range(5)
 
 MARGIN, MARGIN_TIME = F(0.07), F(0.035)  # the margin is so many m, and so many s of the speed
-EFFORT_TIME = F(0.035)  # and so many s of the change of velocity, since a hard manoeuvre is less well foreseen
+EFFORT_TIME = F(0.04)  # and so many s of the change of velocity, since a hard manoeuvre is less well foreseen
 MOVER_MARGIN, CLOSING_TIME = F(0.1), F(0.05)  # the same for movers, of the closing speed
 MOVER_SPREAD = F(0.12)  # m/s by which a mover may stray from its forecast
 TURNABOUT = F(0.7)  # s that it takes to see a mover turn round, and to answer
 HOLDS_TRIED = F(0.1), F(0.45), F(1.1)  # s before braking; any one that is safe will do
-STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 7  # steps; stretches for which the stop, and movers, are foreseen
-CERTAINTY = F(3)  # of a still surface, beside a mover's forecast
-TURNABOUT_WEIGHT = F(0.3)
-UNSEEN_WEIGHT = F(0.25)
-DAWDLE = F(0.6)
+STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 8  # steps; stretches for which the stop, and movers, are foreseen
+CERTAINTY = F(5)  # of a still surface, beside a mover's forecast
+TURNABOUT_WEIGHT, UNSEEN_WEIGHT = F(0.3), F(0.18)  # of those breaches, when nothing is safe
+DAWDLE = F(0.6)  # among movers, lost speed counts so much farther: a slow vehicle is hit from behind
 DEVIATION_COST = F(0.08)  # when nothing is safe: the breach that is worth 1 m/s
 
 # The other velocities: a turn from the wanted one, a share of its speed, a share of its slope, and an added slope.

@@ -162,13 +162,16 @@ def measure(track: Block, lens: Block, image: Block) -> None:
     cut = outline.cut_above or outline.cut_below
     track.full_height_sightings += not cut
     # Of a ball that is partly above or below the view, what shows says little.
-    vague = cut and track.full_height_sightings >= 3 and track.bottom - track.top < F(2.6) * track.radius + F(0.5)
+    is_ball = track.full_height_sightings >= 3 and track.bottom - track.top < F(2.6) * was + F(0.8)
+    vague = cut and is_ball
     if has_left and has_right and not vague:
         track.whole_sightings += 1
         track.radius += (shown - was) * most(ONE / F(track.whole_sightings), RADIUS_GAIN)
     elif not track.whole_sightings:
         track.radius = most(most(shown, USUAL_RADIUS), was)
-    if track.misfit > MERGED and track.sightings > 2 and was > F(0.5):  # it has taken two things for one
+    if (
+        not is_ball and track.misfit > MERGED and track.sightings > 2 and was > F(0.5)
+    ):  # it has taken two things for one
         track.radius, track.whole_sightings = (
             most(least(track.radius, was) - F(0.08), F(0.45)),
             min(track.whole_sightings, 1) + 1,
