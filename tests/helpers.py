@@ -77,7 +77,7 @@ class Bench:
     def __init__(self, world, sensor="paper", shielded=True):
         sensor = load_sensor(sensor) if isinstance(sensor, str) else sensor
         self.world, self.wanted, self.time, self._lidar = world, (0, 0, 0), 0.0, Lidar(sensor, build_index([world]))
-        self.navigator = Navigator(airframe().envelope, sensor, world.briefing(), self._steer, shielded)
+        self.navigator = Navigator(airframe().envelope, sensor, world.briefing(0.38), self._steer, shielded)
         self.flight, self.map = self.navigator.planner.progress[0], self.navigator.guide.map
 
     def _steer(self, _):

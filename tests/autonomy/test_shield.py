@@ -72,3 +72,10 @@ def test_it_stops_a_planner_that_flies_straight_at_things(monkeypatch, shielded)
     walls = [make_shapes(BOX, [(12, 10, -3)], (0.2, 30, 6), yaw=yaw) for yaw in np.linspace(-0.6, 0.6, 6)]
     verdicts = course.fly_together(entrant, [replace(world_of(wall), time_limit=8) for wall in walls], 0, None)
     assert {verdict.score.outcome for verdict in verdicts} == {"did not arrive" if shielded else "collision"}
+
+
+@pytest.mark.parametrize("north, moves", [(-1, True), (1, False)])
+def test_from_inside_the_margin_it_may_only_draw_away(north, moves):
+    bench = Bench(world_of(WALL), "mid360")
+    bench.wanted = (north, 0, 0)
+    assert (bench.look((11.57, 10, -2))[0] == north) == moves

@@ -125,7 +125,7 @@ def test_without_plans_the_loop_ticks_on_brakes_and_then_gives_up(pilot, time):
     mail, envelope = Mailboxes(), Bundle.load(SHIPPED).manifest.envelope
     mail.plans.post([3.0] + [0] * (WANTED.stop - 1), time.now)
     with pytest.raises(FlightError, match="no plan"):
-        Navigation(envelope, world_of().briefing(), 0.0, mail).fly(pilot, 10)
+        Navigation(envelope, world_of().briefing(0.38), 0.0, mail).fly(pilot, 10)
     speeds = [math.hypot(*target[3:6]) for target in pilot.autopilot.sent]
     assert len(speeds) == approx(3 / PERIOD, abs=2)
     assert max(speeds) > 1 and max(speeds[200:]) < 0.1
@@ -134,5 +134,5 @@ def test_without_plans_the_loop_ticks_on_brakes_and_then_gives_up(pilot, time):
 def test_a_plan_that_is_not_finite_is_never_adopted(pilot, time):
     mail, envelope = Mailboxes(), Bundle.load(SHIPPED).manifest.envelope
     mail.plans.post([np.nan] * WANTED.stop, time.now)
-    assert not Navigation(envelope, world_of().briefing(), 0.0, mail).fly(pilot, 0.2)
+    assert not Navigation(envelope, world_of().briefing(0.38), 0.0, mail).fly(pilot, 0.2)
     assert pilot.autopilot.sent[-1][:3] == approx([2, 10, -2])

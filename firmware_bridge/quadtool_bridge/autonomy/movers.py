@@ -188,6 +188,6 @@ def follow(movers: Block, sight: Block, hits: Block) -> None:
         if owners[k] >= 0 and tracks[owners[k]].confirmed and natures[k] != STILL:
             natures[k] = MOVING if tracks[owners[k]].idle < ONE else MOVED
     movers["count"] = 0
-    for t in np.flatnonzero(alive):
-        tracks[movers["count"]] = tracks[t]
+    for survivor in np.flatnonzero(alive):
+        tracks[movers["count"]] = tracks[survivor]
         movers["count"] += 1

@@ -38,8 +38,9 @@ class OccupancyMap:
     cells: Array  # uint8; an even number along each axis
 
     @classmethod
-    def empty(cls, low: Array, high: Array) -> "OccupancyMap":
-        voxel = FINEST_VOXEL
+    def empty(cls, low: Array, high: Array, radius: float = 0.0) -> "OccupancyMap":
+        """For a vehicle of some radius, since a large one has no use for fine voxels."""
+        voxel = max(FINEST_VOXEL, round(radius / 2, 3))
         while math.prod(shape := 2 * np.ceil((high - low) / (2 * voxel) - 1e-6).clip(1).astype(int)) > MAX_VOXELS:
             voxel = round(1.02 * voxel, 3)
         return cls(np.array(low, float), voxel, np.zeros(shape, np.uint8))

@@ -146,7 +146,7 @@ def feel(rig: Block, progress: Block, points: Array, movers: Array, stations: Ar
         urgencies[k] = clip(ONE - HALF * miss, ZERO, ONE) * (ONE - times[k] / F(2.6))
     threats[:] = ZERO
     for n in range(min(THREATS, len(movers))):
-        k = urgencies.argmax()
+        k = int(urgencies.argmax())
         miss = from_axis(movers, k, scale(going, times[k]), times[k])
         drift = to_body(course, (movers[k, V_NORTH], movers[k, V_EAST], times[k]))
         write(threats, 7 * n, scale(to_body(course, miss), urgencies[k] / (norm(miss) + F(0.3))))

@@ -11,6 +11,7 @@ from quadtool_bridge.autonomy.reference import HOLDS
 from quadtool_bridge.autonomy.scene import gap_to_mover, gap_to_points, movers_of, points_within
 from quadtool_bridge.autonomy.sight import is_free
 from quadtool_bridge.autonomy.vectors import (
+    HALF,
     ONE,
     ORIGIN,
     ZERO,
@@ -91,7 +92,7 @@ def _past_fence(progress: Block, end: Vec) -> Real:
 
 @kernel
 def _breach(
-    rig: Block, progress: Block, path: Array, points: Array, movers: Array, effort: Real, enough: Real
+    rig: Block, progress: Block, path: Array, points: Array, movers: Array, effort: Real, cramped: Real, enough: Real
 ) -> tuple[Real, int]:
     """How badly a path breaks the margins, and what first does. It stops adding at `enough`."""
     total, worst, cause, blind, fastest = ZERO, ZERO, SAFE, False, ZERO
@@ -106,6 +107,7 @@ def _breach(
         if length > F(0.015):
             fastest = most(length / (F(STRETCH) * STEP), fastest)
             margin = MARGIN + MARGIN_TIME * fastest + EFFORT_TIME * effort * least(F(3) * began, ONE)
+            margin = least(margin, cramped + HALF * norm(start))
             # From the end of the first stretch, since nothing can change where the vehicle is before that.
             obstacle = _weight(rig.radius + margin - gap_to_points(points, start if stretch else end, end))
             fence = _weight(_past_fence(progress, end))
@@ -156,6 +158,7 @@ def screen(rigs: Array, progresses: Array, plan: Array) -> int:
         points_within(progress.surfaces, position, scale(velocity, F(0.3)), reach),
         movers_of(progresses),
     )
+    cramped = gap_to_points(points, ORIGIN, ORIGIN) - rig.radius - F(0.02)  # from inside the margin, it may draw away
     options = _options(rig, progress, ORIGIN if plan[HOLDS] else wanted)
     deviations = np.array([norm(sub(row(options, k), row(options, 0))) for k in range(len(options))])
     for k in range(1, len(options)):
@@ -166,7 +169,9 @@ def screen(rigs: Array, progresses: Array, plan: Array) -> int:
         for hold in HOLDS_TRIED:
             if hold < ONE or len(movers):
                 foresee(rig, progress, row(options, k), hold, path)
-                breach, cause = _breach(rig, progress, path, points, movers, effort, most(lowest - price, ZERO))
+                breach, cause = _breach(
+                    rig, progress, path, points, movers, effort, cramped, most(lowest - price, ZERO)
+                )
                 first_cause = first_cause or cause
                 if not cause or breach + price < lowest:
                     lowest, best = (breach + price if cause else -ONE), k

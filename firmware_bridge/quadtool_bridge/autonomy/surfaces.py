@@ -11,6 +11,7 @@ from quadtool_bridge.jit import inline, kernel
 
 CAPACITY = 5120
 REACH, HEIGHT = F(7.0), F(3.0)  # m around, and above and below, the vehicle
+WIDEST_VEHICLE = 1.5  # m of radius for which that leaves room to stop
 CELL = F(0.15)  # m; one remembered point is kept in each
 LIFE = 600  # scans that an unseen point lasts
 DOUBT = 210  # of its life, for each scan that sees through it; a wire may slip between the rays once or twice

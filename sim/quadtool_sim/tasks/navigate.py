@@ -41,7 +41,7 @@ def _training_route(world: World, radius: float, blind: bool) -> Array | None:
     """The route that mapping would arrive at. A blind one is that of the first moment, which leaves more to avoid."""
     shapes = world.shapes.copy()
     shapes["mapped"] |= not blind
-    briefing = replace(world, shapes=shapes).briefing()
+    briefing = replace(world, shapes=shapes).briefing(radius)
     return Chart(briefing.known, briefing.errand.fence(radius), radius).route(world.start, world.goal)
 
 
@@ -114,7 +114,7 @@ class Navigate:
         return np.clip(1 - least_room / comfort, 0, 2).mean(axis=0)
 
     def _restart_and_sense(self, rng: np.random.Generator) -> None:
-        for vehicle in np.flatnonzero(rng.random(len(self.ended)) < REVERSALS):
+        for vehicle in np.flatnonzero(rng.random(len(self.ended)) < REVERSALS).tolist():
             flight = self.planner.progress[vehicle]
             if flight["remaining"] > 5 and self.flights.times[vehicle] > 4:
                 self.planner.follow(vehicle, np.vstack([flight["position"], flight["corners"][flight["leg"] :: -1]]))
@@ -125,7 +125,7 @@ class Navigate:
             usual = rng.random() < USUAL
             conditions = standard(rng, len(vehicles)) if usual else randomised(rng, len(vehicles), self._airframe)
             self.flights.start(vehicles, worlds, conditions, headings)
-            for vehicle, k in zip(vehicles, worlds, strict=True):
+            for vehicle, k in zip(vehicles.tolist(), worlds, strict=True):
                 self.planner.reset(vehicle, self._worlds[k].errand, self._routes[k])
             self._nearest[vehicles] = np.inf
         spread(self._sense, len(self.ended), SCANS_AT_ONCE, int(rng.integers(2**31)))

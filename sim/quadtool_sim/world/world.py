@@ -50,9 +50,9 @@ class World:
     def errand(self) -> Errand:
         return Errand(self.start, self.goal, self.low, np.minimum(self.high, [np.inf, np.inf, 0]))
 
-    def briefing(self, earlier: OccupancyMap | None = None) -> Briefing:
+    def briefing(self, radius: float, earlier: OccupancyMap | None = None) -> Briefing:
         """What a vehicle may know in advance: its errand, the mapped obstacles that stand still, and an earlier map."""
-        known = OccupancyMap.empty(self.errand.low, self.errand.high)
+        known = OccupancyMap.empty(self.errand.low, self.errand.high, radius)
         if earlier:
             known.absorb(earlier)
         mapped = self.shapes[(self.shapes["mapped"] != 0) & (self.shapes["pace"] == 0)]

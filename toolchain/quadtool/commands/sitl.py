@@ -24,7 +24,7 @@ def run(options: Namespace) -> Result:
         radius = bundle.manifest.envelope.radius
         world = open_field(step) if step else generate("forest", EVALUATION, options.seed, radius)
     world.require_room(bundle.manifest.envelope.radius)
-    briefing = world.briefing(options.map and load_map(options.map))
+    briefing = world.briefing(bundle.manifest.envelope.radius, options.map and load_map(options.map))
     if options.trajectories:
         make_folder(options.trajectories)
     learned = options.control == "learned"

@@ -6,6 +6,8 @@ from quadtool.training.request import Request, run_for
 from quadtool.training.run import exclusively
 from quadtool.training.session import train
 from quadtool.workspace import note_latest
+from quadtool_bridge.autonomy.surfaces import WIDEST_VEHICLE
+from quadtool_bridge.errors import InputError
 from quadtool_sim.airframe import load_airframe
 from quadtool_sim.world.lidar import load_sensor
 
@@ -14,6 +16,8 @@ def run(options: Namespace) -> Result:
     began = time.monotonic()
     airframe = None if options.airframe is None else load_airframe(options.airframe)
     sensor = None if options.sensor is None else load_sensor(options.sensor)
+    if airframe and airframe.radius > WIDEST_VEHICLE and options.policy != "controller":
+        raise InputError(f"the planner is for a radius of up to {WIDEST_VEHICLE} m: use `quadtool train controller`")
     request = Request(options.policy, airframe, sensor, options.seed, options.budget)
     run = run_for(request, options.out)
     with exclusively(run.folder):

@@ -52,7 +52,13 @@ class Verdict:
 
 
 def fly_together(entrant: Entrant, worlds: Sequence[World], seed: int, trajectories: Path | None) -> list[Verdict]:
-    return fly_briefed(entrant, worlds, [world.briefing(entrant.known) for world in worlds], seed, trajectories)
+    return fly_briefed(
+        entrant,
+        worlds,
+        [world.briefing(entrant.airframe.radius, entrant.known) for world in worlds],
+        seed,
+        trajectories,
+    )
 
 
 def fly_briefed(

@@ -65,7 +65,11 @@ def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
         shake_hands(pilot, backend)
         gc.freeze()  # a full collection would outlast a tick
         stack.callback(gc.unfreeze)
-        summary = {"autopilot": backend.name, "world": world.name, "control": "learned" if sortie.learned else "px4"}
+        summary: dict[str, Any] = {
+            "autopilot": backend.name,
+            "world": world.name,
+            "control": "learned" if sortie.learned else "px4",
+        }
         summary |= _fly(sortie, backend, pilot, navigation, stage, say)
     if sortie.trajectories and plans:
         write_shield_log(sortie.trajectories, world.name, navigation.interventions)
