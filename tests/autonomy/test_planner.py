@@ -42,7 +42,7 @@ def test_the_aim_is_no_steeper_than_the_sensor_looks(sensor, degrees):
     bench = Bench(world_of(start=(2, 10, -5.5), goal=(7, 10, -1)), sensor)
     bench.look()
     north, _, down = bench.flight["aim"]
-    assert 0 < np.degrees(np.arctan2(down, north)) < degrees
+    assert 0 <= np.degrees(np.arctan2(down, north)) < degrees
 
 
 def test_an_action_is_a_velocity_from_the_aim_and_within_the_top_speed():

@@ -45,10 +45,10 @@ def test_a_star_is_as_cheap_as_dijkstra(seed, blocked, even):
     cheapest = dijkstra(csr_array(lengths * np.nan_to_num(costs[kinds].ravel(), posinf=0)), indices=first)
 
     padded, start, goal = np.pad(kinds, 1), cells[first] + 1, cells[last] + 1
-    path = path_to(*search(padded, costs, start, goal), goal)
+    path = path_to(*search(padded, costs, start, goal, math.inf), goal)
     steps = [math.hypot(*(b - a) * [1, 1, CLIMB]) * costs[padded[tuple(b)]] for a, b in pairwise(path)]
     assert (sum(steps) if len(path) else math.inf) == approx(cheapest[last], rel=1e-3)
-    assert search(padded, costs, start, NOWHERE)[0][1:-1, 1:-1, 1:-1].ravel() == approx(cheapest, rel=1e-5)
+    assert search(padded, costs, start, NOWHERE, math.inf)[0][1:-1, 1:-1, 1:-1].ravel() == approx(cheapest, rel=1e-5)
 
 
 def test_room_is_the_distance_transform_at_each_cells_roomiest_voxel():
@@ -91,6 +91,6 @@ def test_the_route_is_mended_as_the_map_grows():
 def test_a_goal_that_is_shut_off_ends_in_a_hover():
     bench = Bench(world_of(wall(0, 15, (0, 20), 6)))
     bench.wanted = (1, 0, 0)
-    for east in (3, 10, 17) * 4:
+    for east in (3, 10, 17) * 7:
         plan = bench.look((9, east, -3), attitude=turned(2, 0), steps=6)
     assert bench.navigator.guide.ending == SHUT_OFF and not plan[VELOCITY].any()

@@ -59,10 +59,10 @@ def test_it_goes_nowhere_that_the_sensor_has_not_looked(sensor, wanted):
     assert abs(passed[2]) < 0.6 and (change.cause, change.wanted) == ("unseen space", approx(wanted))
 
 
-def test_the_take_off_column_is_free():
+def test_the_landing_column_is_free_for_a_sensor_that_cannot_look_down():
     bench = Bench(world_of(start=(2, 10, -5), goal=(2, 10, -1)), "mid360")
     bench.wanted = (0, 0, 1.5)
-    assert bench.look()[VELOCITY].tolist() == [0, 0, 1.5]
+    assert bench.look()[2] > 1 and not bench.navigator.interventions
 
 
 @pytest.mark.parametrize("shielded", [True, False])

@@ -93,6 +93,9 @@ def test_awkward_errands_are_flown(quadtool, bundle):
         under={"obstacles": [box(8, 5, [0.3, 10, 3.2], 3.4)], "start": [2, 5, -2]},
         window={"obstacles": window, "time_limit": 40},
         dead_end=DEAD_END,
+        land=field | {"start": [5, 15, -30], "goal": [5, 15, -0.5]},
+        steep_climb=field | {"start": [5, 15, -1], "goal": [12, 15, -30]},
+        wide_bounds=DEAD_END | {"bounds": {"min": [0, 0, -4], "max": [2000, 2000, 0]}},
         climb=field | {"start": [5, 15, -1], "goal": [5, 15, -30]},
         climb_and_cross=field | {"start": [5, 15, -1], "goal": [75, 15, -30]},
         cross=field | {"start": [5, 15, -30], "goal": [75, 15, -30]},
@@ -100,6 +103,12 @@ def test_awkward_errands_are_flown(quadtool, bundle):
         steep_landing=field | {"start": [5, 15, -30], "goal": [12, 15, -0.5]},
     )
     assert quadtool("eval", bundle, *worlds).summary["causes"] == {}
+
+
+def test_a_sensor_that_can_look_down_finds_the_roof_that_it_starts_over(quadtool):
+    roof = {"bounds": {"min": [0, 0, -12], "max": [20, 20, 0]}, "obstacles": [box(10, 10, [6, 6, 0.3], 7)]}
+    worlds = write_worlds(roof=roof | {"start": [10, 10, -9], "goal": [10, 10, -1.5], "time_limit": 60})
+    assert quadtool("eval", *worlds).summary["causes"] == {}
 
 
 def test_the_baseline_flies_the_same_worlds(quadtool):

@@ -44,13 +44,13 @@ def _too_steep(rig: Block, way: Vec) -> bool:
 
 
 @inline
-def _by_landing_column(rig: Block, progress: Block, position: Vec) -> Vec:
-    """The way across to the landing column and then along it, if a steep last leg ends there; else `ORIGIN`."""
-    goal, top = row(progress.corners, progress.corner_count - 1), vector(progress.sight.columns[1])
+def _by_column(rig: Block, progress: Block, position: Vec) -> Vec:
+    """The way across to the free column and then along it, if a steep last leg ends there; else `ORIGIN`."""
+    goal, column = row(progress.corners, progress.corner_count - 1), progress.sight.column
     way = sub(goal, position)
-    run, ends_there = math.hypot(way[0], way[1]), math.hypot(goal[0] - top[0], goal[1] - top[1]) < F(0.01)
-    beside = run < LOOK_AHEAD and position[2] > top[2] - F(0.2) and progress.leg == progress.corner_count - 2
-    if not (ends_there and beside and abs(way[2]) > ONE and _too_steep(rig, way)):
+    run, ends_there = math.hypot(way[0], way[1]), math.hypot(goal[0] - column[0], goal[1] - column[1]) < F(0.01)
+    beside = run < LOOK_AHEAD and column[2] - F(0.3) < position[2] < column[3] + F(0.3)
+    if not (ends_there and beside and progress.leg == progress.corner_count - 2 and _too_steep(rig, way)):
         return ORIGIN
     return way[0], way[1], clip(way[2], -F(3), F(3)) * F(run < F(0.25))
 
@@ -115,12 +115,12 @@ def take_aim(rig: Block, progress: Block, points: Array) -> None:
     write(progress.ahead, 0, sub(farther_on(corners, progress.leg, joined, LOOK_AHEAD)[0], position))
     aim, beyond = _in_plain_sight(rig, corners, progress.leg, joined, position, points)
     progress.remaining = norm(aim) + beyond
-    progress.arrived |= progress.remaining < ARRIVAL
+    progress.arrived = progress.remaining < ARRIVAL + F(0.2) * F(progress.arrived)
 
     nose = to_world(level(quaternion(progress.attitude)), (ONE, ZERO, ZERO))
     seen = _within_view(rig, progress, aim, nose)
     last_metres = progress.remaining < APPROACH and seen == aim
-    way = _by_landing_column(rig, progress, position)
+    way = _by_column(rig, progress, position)
     if norm(way):
         seen, last_metres = way, True
     # With no margin: the planner keeps its distance from things, and would never reach a goal that is close to one.

@@ -32,8 +32,8 @@ def _least_length(x: int, y: int, z: int) -> Real:
 
 
 @kernel
-def search(kinds: Array, costs: Array, start: Array, goal: Array) -> tuple[Array, Array]:
-    """The least cost to each cell that was reached, and the move that entered it.
+def search(kinds: Array, costs: Array, start: Array, goal: Array, limit: float) -> tuple[Array, Array]:
+    """The least cost to each cell that was reached, and the move that entered it. It stops past a cost of `limit`.
 
     A move costs its length times `costs[kind]` of the cell entered, which is 1 or more. The outermost cells must cost
     infinity. No level diagonal passes between two closed cells, since that would be through a thin wall.
@@ -47,7 +47,7 @@ def search(kinds: Array, costs: Array, start: Array, goal: Array) -> tuple[Array
     spent[first], frontier = 0, [first]  # a key is the bits of an estimate, and then a cell
     while frontier:
         cell = heapq.heappop(frontier) & 0xFFFFFFFF
-        if cell == last:
+        if cell == last or spent[cell] > limit:
             break
         if came_by[cell] < 0:
             continue

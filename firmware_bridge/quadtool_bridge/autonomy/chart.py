@@ -40,6 +40,7 @@ class Chart:
         inset = np.minimum(0.4 * known.voxel, np.ptp(fence, axis=0) / 2)
         self._inside = np.array([known.index(fence[0] + inset), known.index(fence[1] - inset) + 1])
         self._fence, self.room = fence, np.zeros_like(self._limits)
+        self._backward = False
         self.refresh()
 
     def refresh(self, changed: Array | None = None, presume: bool = True) -> None:
@@ -84,7 +85,12 @@ class Chart:
         first, last = self.open_cell_near(start), self.open_cell_near(goal)
         if first is None or last is None:
             return None
-        return self.route_along(path_to(*search(self.room, self.costs, first, last), last), start, goal)
+        ends = (last, first) if self._backward else (first, last)
+        spent, came_by = search(self.room, self.costs, *ends, math.inf)
+        cells = path_to(spent, came_by, ends[1])[:: -1 if self._backward else 1]
+        # A failure floods all on one side of a barrier, so the next search begins on the smaller side.
+        self._backward = not len(cells) and self._backward != (np.isfinite(spent).mean() > 0.3)
+        return self.route_along(cells, start, goal)
 
     def route_along(self, cells: Array, start: Array, goal: Array) -> Array | None:
         if not len(cells):

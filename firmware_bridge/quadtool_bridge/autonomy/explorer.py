@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.astar import NOWHERE, path_to, search
-from quadtool_bridge.autonomy.guide import MAPPED, TOO_NARROW, Guide
+from quadtool_bridge.autonomy.guide import MAPPED, TOO_NARROW, Guide, heading_in
 from quadtool_bridge.autonomy.lanes import Array, Block
 from quadtool_bridge.autonomy.occupancy import UNKNOWN, OccupancyMap
 from quadtool_bridge.autonomy.route import Errand
@@ -66,9 +66,11 @@ class Explorer(Guide):
         if here is None:
             self.ending = TOO_NARROW
             return None
-        spent, came_by = search(chart.room, chart.costs, here, NOWHERE)
-        heading = 2 * math.atan2(flight["attitude"][3], flight["attitude"][0])
-        frontier = _best_frontier(self.map.cells, spent, self._given_up, here, F(chart.side), F(heading))
+        for reach in 15, 60, math.inf:  # m; most frontiers are near, and a large chart takes long to flood
+            spent, came_by = search(chart.room, chart.costs, here, NOWHERE, reach / chart.side)
+            frontier = _best_frontier(self.map.cells, spent, self._given_up, here, F(chart.side), F(heading_in(flight)))
+            if frontier[0] >= 0:
+                break
         if frontier[0] < 0:
             self.ending = MAPPED
             return None

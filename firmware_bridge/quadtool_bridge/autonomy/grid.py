@@ -8,13 +8,15 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, Block, column, write_column
-from quadtool_bridge.autonomy.scene import FAR, nearness
+from quadtool_bridge.autonomy.scene import FAR, bits_of, nearness, real_of
+from quadtool_bridge.autonomy.surfaces import CAPACITY
 from quadtool_bridge.autonomy.vectors import ZERO, F, Quat, Real, Vec, bearing, dot, least, most, sub, to_body
 from quadtool_bridge.jit import inline, kernel
 
 SECTORS, RINGS = 72, 12  # clockwise from behind; from the top down
 PAPER_SECTORS, PAPER_RINGS = 12, 8
 RING_HEIGHT = F(math.radians(7.5))
+INDEX_BITS = (1 << CAPACITY.bit_length()) - 1  # the low bits of a squared distance, given over to a point's index
 OUTER_RING = F(4)  # the rings beyond 30° are so many times as high
 
 
@@ -40,17 +42,17 @@ def closest_points(surfaces: Block, position: Vec, heading: Quat, paper_grid: Ar
     for k in range(count):
         offset = sub((xs[k], ys[k], zs[k]), position)
         cells[k] = _cell_of(to_body(heading, offset))
-        keys[k] = F(dot(offset, offset)).view(np.int32) & ~0x1FFF | k  # the least key names the closest point
-    empty = F(FAR * FAR).view(np.int32)
+        keys[k] = bits_of(dot(offset, offset)) & ~INDEX_BITS | k  # the least key names the closest point
+    empty = bits_of(FAR * FAR)
     closest = np.full(SECTORS * RINGS, empty, np.int32)
     for k in range(count):
         closest[cells[k]] = min(closest[cells[k]], keys[k])
     for k in range(PAPER_SECTORS * PAPER_RINGS):
         sector, ring = SECTORS // 2 - PAPER_SECTORS + 2 * (k // PAPER_RINGS), k % PAPER_RINGS + 2
         key = min(closest[sector * RINGS + ring], closest[(sector + 1) * RINGS + ring])
-        paper_grid[k] = nearness(math.sqrt(np.int32(key).view(np.float32)))
+        paper_grid[k] = nearness(math.sqrt(real_of(key)))
     chosen = closest[closest < empty]
     points = np.empty((3, len(chosen)), np.float32)
     for k in range(len(chosen)):
-        write_column(points, k, sub(column(surfaces.points, chosen[k] & 0x1FFF), position))
+        write_column(points, k, sub(column(surfaces.points, chosen[k] & INDEX_BITS), position))
     return points

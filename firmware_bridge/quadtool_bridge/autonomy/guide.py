@@ -6,8 +6,9 @@ import numpy as np
 
 from quadtool_bridge.autonomy.chart import Chart
 from quadtool_bridge.autonomy.lanes import Array, Block
-from quadtool_bridge.autonomy.occupancy import OccupancyMap
+from quadtool_bridge.autonomy.occupancy import OCCUPIED, OccupancyMap
 from quadtool_bridge.autonomy.route import Errand
+from quadtool_bridge.autonomy.vectors import heading_of
 
 REVIEW_STEPS, SEARCH_STEPS = 3, 30  # planner steps between looks at the route, and at most between searches
 WORSENING = 0.6  # m of cost that a route may gain before another is sought
@@ -16,21 +17,22 @@ TURN_COST = 4.5  # m that a route must save beside, if it sets off at a right an
 MOMENTUM = 0.25  # s; a search starts where the vehicle will be by then
 STUCK_STEPS, STUCK_RADIUS = 35, 0.7  # steps within so many metres of one place, after which the way on counts as shut
 MOST_SETBACKS = 8  # times stuck, in a row and in one neighbourhood
-HOPE_STEPS = 30  # steps with no route before the goal is given up, in case it was a mover that closed it
+HOPE_STEPS = 80  # steps with no route before the goal is given up, in case it was a mover that closed it
 
-ENDINGS = _, SHUT_OFF, TOO_NARROW, MAPPED = (
-    None,
-    "the goal is unreachable: the map leaves no route to it",
-    "the goal is unreachable: every way on is too narrow",
-    "the place is mapped",
-)
+SHUT_OFF = "the goal is unreachable: the map leaves no route to it"
+TOO_NARROW = "the goal is unreachable: every way on is too narrow"
+MAPPED = "the place is mapped"
+ENDINGS = None, SHUT_OFF, TOO_NARROW, MAPPED
+
+
+def heading_in(flight: Block) -> float:
+    return float(heading_of.py_func(flight["attitude"]))  # type: ignore[attr-defined]
 
 
 def _turn_cost(flight: Block, corners: Array) -> float:
     lengths = np.cumsum([0, *np.linalg.norm(np.diff(corners, axis=0), axis=1)])
     north, east = (np.interp(2.5, lengths, corners[:, axis]) - corners[0, axis] for axis in (0, 1))
-    heading = 2 * math.atan2(flight["attitude"][3], flight["attitude"][0])
-    return TURN_COST * (1 - math.cos(math.atan2(east, north) - heading))
+    return TURN_COST * (1 - math.cos(math.atan2(east, north) - heading_in(flight)))
 
 
 class Guide:
@@ -41,6 +43,9 @@ class Guide:
         self.chart = Chart(known, errand.fence(radius), radius)
         self.ending: str | None = None  # why there is nowhere left to fly
         self._changed, self._steps = self._nothing_changed(), 0
+        self._ever_changed = (
+            np.array([[0, 0, 0], known.cells.shape]) if (known.cells == OCCUPIED).any() else self._changed.copy()
+        )
         self._searched, self._cramped, self._lost_since = 0, 0.0, math.inf
         self._place, self._arrival, self._setbacks = errand.start, 0, 0
         self._last_setback = errand.start
@@ -62,6 +67,9 @@ class Guide:
         if self._steps % REVIEW_STEPS != 1 or self.ending:
             return None
         self.chart.refresh(self._changed)
+        self._ever_changed = np.array(
+            [np.minimum(self._ever_changed[0], self._changed[0]), np.maximum(self._ever_changed[1], self._changed[1])]
+        )
         self._changed = self._nothing_changed()
         position = flight["position"].astype(float)
         stuck = self._is_stuck(flight, position)
@@ -95,7 +103,7 @@ class Guide:
         start = soon if self.chart.cost_of(lead)[1] < 3 * math.dist(*lead) else position
         corners = self.chart.route(start, self.goal)
         if corners is None:  # perhaps over or under a wall whose end has not been seen
-            self.chart.refresh(presume=False)
+            self.chart.refresh(self._ever_changed, presume=False)
             corners = self.chart.route(position, self.goal)
         self._lost_since = min(self._lost_since, self._steps) if corners is None else math.inf
         if self._steps - self._lost_since >= HOPE_STEPS:

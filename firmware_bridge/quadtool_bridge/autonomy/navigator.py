@@ -69,6 +69,6 @@ class Navigator:
         return plan
 
     def review(self) -> None:
-        """Map the last scan and mend the route. This is the slow part, and no plan waits for it."""
+        """Map the last scan and mend the route. This is the slow part."""
         if (corners := self.guide.review(self.planner.progress)) is not None:
             self.planner.follow(0, corners)

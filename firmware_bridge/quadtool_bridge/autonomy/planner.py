@@ -41,6 +41,7 @@ ACTIONS = (
     ("down", 1, "0.3 × top speed", "course"),
 )
 ACTION_COUNT = 3
+SEES_BELOW = 0.25  # the slope of descent from which switchbacks are a way down
 WATCH = F(0.8)  # how strongly the sensor is drawn to a mover close by, so that it is not lost from view
 
 
@@ -112,14 +113,12 @@ class Planner:
         self.plans = np.zeros((count, PLAN_WIDTH), np.float32)
 
     def reset(self, vehicle: int, errand: Errand, corners: Array) -> None:
-        progress, ends = self.progress[vehicle], np.array([errand.start, errand.goal])
+        progress = self.progress[vehicle]
         progress["fence"], progress["floor"] = errand.fence(self._radius), errand.high[2]
-        for name in "command", "last_command", "glide", "opening":
-            progress[name] = 0
-        progress["sight"]["taken"] = progress["movers"]["count"] = progress["movers"]["activity"] = progress[
-            "surfaces"
-        ]["count"] = 0
-        progress["sight"]["columns"] = np.column_stack([ends[:, :2], np.full(2, ends[:, 2].min())])
+        progress["sight"]["column"] = errand.column(self.rig[0]["descent"] > SEES_BELOW)
+        progress["command"] = progress["last_command"] = progress["glide"] = progress["opening"] = 0
+        progress["sight"]["taken"] = progress["surfaces"]["count"] = 0
+        progress["movers"]["count"] = progress["movers"]["activity"] = 0
         self.follow(vehicle, corners)
 
     def follow(self, vehicle: int, corners: Array) -> None:

@@ -1,5 +1,6 @@
 """A route is a line of corners. The vehicle heads for a point that moves along it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from quadtool_bridge.jit import inline
 MAX_CORNERS = 256
 GOAL_RADIUS = 0.5  # m
 LOOK_AHEAD = np.float32(6.0)  # m
+TAKE_OFF_HEIGHT = 2.5  # m above the floor, below which a start counts as on the ground
+SURROUNDINGS = 60.0  # m around the start and goal, at least; a map of wider bounds would be too coarse for doors
 FENCE_MARGIN = 0.18  # m, beyond the vehicle's radius
 
 
@@ -27,6 +30,27 @@ class Errand:
         """The low and high corners of the box for the vehicle's centre. It bulges to take in the start and goal."""
         margin, ends = radius + FENCE_MARGIN, [self.start, self.goal]
         return np.array([np.min([self.low + margin, *ends], axis=0), np.max([self.high - margin, *ends], axis=0)])
+
+    def column(self, sees_below: bool) -> tuple[float, float, float, float]:
+        """North, east, top and bottom of the space that is assumed free, for want of a way to look at it.
+
+        That is a take-off straight up to the goal, or a landing by a vehicle that cannot look down. Else it is empty.
+        """
+        (north, east, end), begin = self.goal, self.start[2]
+        takes_off = (
+            end < begin and begin > self.high[2] - TAKE_OFF_HEIGHT and math.dist(self.start[:2], self.goal[:2]) < 1
+        )
+        lands = end > begin and not sees_below
+        return (
+            (north, east, min(begin, end), max(begin, end))
+            if takes_off or lands
+            else (north, east, math.inf, -math.inf)
+        )
+
+    def surroundings(self) -> tuple[Array, Array]:
+        """The part of the bounds that is worth mapping, as a low and a high corner."""
+        ends, margin = np.array([self.start, self.goal]), max(SURROUNDINGS, math.dist(self.start, self.goal))
+        return np.maximum(ends.min(axis=0) - margin, self.low), np.minimum(ends.max(axis=0) + margin, self.high)
 
 
 @inline

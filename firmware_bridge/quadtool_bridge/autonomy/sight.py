@@ -5,20 +5,20 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.depth import IMAGE, LENS, locate
-from quadtool_bridge.autonomy.lanes import Block, vector, write, write4
-from quadtool_bridge.autonomy.vectors import F, Quat, Real, Vec, sub
+from quadtool_bridge.autonomy.lanes import Block, write, write4
+from quadtool_bridge.autonomy.vectors import F, Quat, Real, Vec
 from quadtool_bridge.jit import inline
 
 IMAGES = 14
 IMAGE_INTERVAL = 0.28  # s between the images that are kept
 LONGEST_MEMORY = 5.0  # s; it matters only after the scans have paused
-COLUMN_ROOM = F(0.2)  # m, beyond the vehicle's radius, around the take-off and landing columns
+COLUMN_ROOM = F(0.2)  # m, beyond the vehicle's radius, around the column
 
 SIGHT = np.dtype(
     [
         ("lens", LENS),
         ("taken", np.int64),  # the newest image is the last of so many, in a ring
-        ("columns", np.float32, (2, 3)),  # the tops of the take-off and landing columns
+        ("column", np.float32, 4),  # assumed free: north, east, top and bottom
         ("images", IMAGE, IMAGES),
     ],
     align=True,
@@ -52,14 +52,12 @@ def next_image(sight: Block, time: float, origin: Vec, attitude: Quat) -> Block:
 
 @inline
 def is_free(sight: Block, point: Vec, radius: Real) -> bool:
-    """Whether a ray passed the point, or it is in the vehicle's own volume or in one of its two columns."""
+    """Whether a ray passed the point, or it is in the vehicle's own volume or in the column."""
     for back in range(images_kept(sight)):
         image = image_back(sight, back)
         pixel, distance = locate(sight.lens, image, point)
         if distance < image.depths[pixel] or distance < radius:
             return True
-    for end in range(2):
-        north, east, down = sub(point, vector(sight.columns[end]))
-        if math.hypot(north, east) < radius + COLUMN_ROOM and down > -radius - F(0.2):
-            return True
-    return False
+    north, east, top, bottom = sight.column[0], sight.column[1], sight.column[2], sight.column[3]
+    within = math.hypot(point[0] - north, point[1] - east) < radius + COLUMN_ROOM
+    return within and top - radius - COLUMN_ROOM < point[2] < bottom + radius + COLUMN_ROOM

@@ -57,7 +57,7 @@ def plan_for_ever(
                 plan = navigator.plan(state, points, scan.time, scan.time - estimate.time + LATENCY)
                 mail.plans.post(_letter(navigator, plan), scan.time)
                 navigator.review()
-                due = scan.time + PERIOD - 0.5 / manifest.sensor.rate
+                due = max(due + PERIOD, scan.time + PERIOD - 0.8 / manifest.sensor.rate)  # whatever the sensor's rate
     finally:
         if map_file and navigator.steps:
             save_map(map_file, briefing.known)

@@ -50,14 +50,19 @@ class World:
     def errand(self) -> Errand:
         return Errand(self.start, self.goal, self.low, np.minimum(self.high, [np.inf, np.inf, 0]))
 
-    def briefing(self, radius: float, earlier: OccupancyMap | None = None) -> Briefing:
+    def briefing(self, radius: float, earlier: OccupancyMap | None = None, explores: bool = False) -> Briefing:
         """What a vehicle may know in advance: its errand, the mapped obstacles that stand still, and an earlier map."""
-        known = OccupancyMap.empty(self.errand.low, self.errand.high, radius)
+        low, high = (self.errand.low, self.errand.high) if explores else self.errand.surroundings()
+        if earlier and ((earlier.high <= self.low) | (earlier.low >= self.high)).any():
+            raise InputError(f"{self.name}: the map is of another place: it lies wholly outside the bounds")
+        if earlier and explores:  # nothing that was mapped is lost
+            low, high = np.minimum(low, earlier.low), np.maximum(high, earlier.high)
+        known = OccupancyMap.empty(low, high, radius)
         if earlier:
             known.absorb(earlier)
         mapped = self.shapes[(self.shapes["mapped"] != 0) & (self.shapes["pace"] == 0)]
         _stamp(mapped, *map(known.index, extents(mapped)), known.low, known.voxel, known.cells)
-        return Briefing(self.errand, known)
+        return Briefing(self.errand, known, explores)
 
     def without_movers(self) -> "World":
         return replace(self, shapes=self.shapes[self.shapes["pace"] == 0])

@@ -11,7 +11,7 @@ from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.map_file import load_map
-from quadtool_sim.world.generators import EVALUATION, SUITES, suite
+from quadtool_sim.world.generators import EVALUATION, KINDS, suite
 from quadtool_sim.world.world import load_world
 
 
@@ -22,8 +22,8 @@ def run(options: Namespace) -> Result:
     shielded = learned if options.shield is None else options.shield  # the paper's baseline has none
     planner = bundle.graph("planner") if learned else None
     entrant = replace(Entrant.of(bundle), planner=planner, shielded=shielded, known=known)
-    if options.suite not in SUITES:
-        raise InputError(f"there is no suite {options.suite!r}: choose from {', '.join(SUITES)}")
+    if options.suite not in (names := ["mixed", *KINDS]):
+        raise InputError(f"there is no suite {options.suite!r}: choose from {', '.join(names)}")
     files = _world_files(options.worlds)[: options.count] if options.worlds else []
     count, radius = len(files) or options.count or 200, entrant.airframe.radius
     with workers(group_count(count)) as spread:

@@ -22,7 +22,7 @@ def run(options: Namespace) -> Result:
     bundle.graph("planner")
     radius = bundle.manifest.envelope.radius
     world = _world_to_map(options, radius)
-    briefing = replace(world.briefing(radius, options.map and load_map(options.map)), explores=True)
+    briefing = world.briefing(radius, options.map and load_map(options.map), explores=True)
     claim_file(options.out)
     if options.trajectories:
         make_folder(options.trajectories)

@@ -21,4 +21,5 @@ def coverage(world: World, known: OccupancyMap, radius: float) -> float:
     parts = ndimage.label(fits)[0]
     swept = known.voxel * ndimage.distance_transform_edt(parts != parts[start]) <= radius + known.voxel / 2
     reachable = swept & inside & (room + radius > 0.51 * known.voxel)
+    reachable[start] = True
     return float((known.cells[reachable] == FREE).mean())

@@ -10,7 +10,7 @@ import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, row, vector, write
 from quadtool_bridge.autonomy.planner import Planner
-from quadtool_bridge.autonomy.reference import Envelope
+from quadtool_bridge.autonomy.reference import VELOCITY_GAIN, Envelope
 from quadtool_bridge.autonomy.route import farther_on, rejoin
 from quadtool_bridge.autonomy.scene import RADIUS, from_axis, gap_to_points, movers_of, points_within
 from quadtool_bridge.autonomy.vectors import ORIGIN, F, Real, add_scaled, dot, norm, sub, unit
@@ -18,19 +18,18 @@ from quadtool_bridge.jit import kernel
 
 STEPS, STEP = 10, 0.18  # of the horizon; s
 LAG = 0.15  # s from a command to the acceleration that it asks for
-VELOCITY_GAIN = 4.0  # 1/s; the gliding target's
 PLANES = 4  # of still surfaces, and as many of movers, for each step
 SIDES = 8  # of the polygons that stand in for the circles of speed and acceleration
 
 
 @dataclass(frozen=True)
 class Tuning:
-    margin: float = 0.3  # m beyond the vehicle's radius
-    mover_margin: float = 0.45
-    cruise: float = 1.0  # share of the top speed at which the tracked point runs along the route
-    around: float = 1.0  # m that it may run beyond the part of the route that is in sight
-    effort: float = 0.05  # cost of (1 m/s²)², against (1 m)² off the tracked point
-    breach: float = 300.0  # cost of (1 m)² inside a margin
+    margin: float = 0.35  # m beyond the vehicle's radius
+    mover_margin: float = 0.65
+    cruise: float = 0.8  # share of the top speed at which the tracked point runs along the route
+    around: float = 0.7  # m that it may run beyond the part of the route that is in sight
+    effort: float = 0.04  # cost of (1 m/s²)², against (1 m)² off the tracked point
+    breach: float = 1000.0  # cost of (1 m)² inside a margin
 
 
 @kernel
