@@ -74,7 +74,7 @@ def test_it_stops_a_planner_that_flies_straight_at_things(monkeypatch, shielded)
     assert {verdict.score.outcome for verdict in verdicts} == {"did not arrive" if shielded else "collision"}
 
 
-@pytest.mark.parametrize("north, moves", [(-1, True), (1, False)])
+@pytest.mark.parametrize("north, moves", [(-0.5, True), (0.5, False)])
 def test_from_inside_the_margin_it_may_only_draw_away(north, moves):
     bench = Bench(world_of(WALL), "mid360")
     bench.wanted = (north, 0, 0)

@@ -57,7 +57,7 @@ def risk_of(radius: Real, points: Array, movers: Array, start: Vec, end: Vec, st
     # The first is judged at its end, or what the vehicle is beside now would colour every path.
     comfort = COMFORT + COMFORT_TIME * norm(sub(end, start)) / STRETCH_TIME
     closeness = ONE - (gap_to_points(points, start if stretch else end, end) - radius) / comfort
-    risk, began = clip(closeness, ZERO, F(1.41)) ** 2, F(stretch) * STRETCH_TIME
+    risk, began = clip(closeness, ZERO, F(1.26)) ** 3, F(stretch) * STRETCH_TIME
     for k in range(len(movers)):
         gap = gap_to_mover(movers, k, start, end, began, began + STRETCH_TIME)[0] - radius - MOVER_SPREAD * began
         if gap < F(2.5):

@@ -42,6 +42,7 @@ ACTIONS = (
 )
 ACTION_COUNT = 3
 SEES_BELOW = 0.25  # the slope of descent from which switchbacks are a way down
+CREEP = F(0.3)  # share of the top speed
 WATCH = F(0.8)  # how strongly the sensor is drawn to a mover close by, so that it is not lost from view
 
 
@@ -80,6 +81,8 @@ def _plan(rigs: Array, progresses: Array, velocities: Array, plans: Array) -> No
                 aim, least(stopping_speed(norm(aim), rig.acceleration), speed_limit(rig, progress)) / (norm(aim) + TINY)
             )
             opening = unit(aim)
+        elif progress.creeping:
+            velocity, opening = scale(unit(aim), CREEP * rig.speed), unit(aim)
         velocity = within_sight(rig, progress, velocity)
         write(plan, 0, velocity)
         write(progress.command, 0, velocity)
@@ -117,7 +120,7 @@ class Planner:
         progress["fence"], progress["floor"] = errand.fence(self._radius), errand.high[2]
         progress["sight"]["column"] = errand.column(self.rig[0]["descent"] > SEES_BELOW)
         progress["command"] = progress["last_command"] = progress["glide"] = progress["opening"] = 0
-        progress["sight"]["taken"] = progress["surfaces"]["count"] = 0
+        progress["waited"] = progress["creeping"] = progress["sight"]["taken"] = progress["surfaces"]["count"] = 0
         progress["movers"]["count"] = progress["movers"]["activity"] = 0
         self.follow(vehicle, corners)
 
@@ -126,6 +129,7 @@ class Planner:
         progress, kept = self.progress[vehicle], np.vstack([corners[:-1][: MAX_CORNERS - 1], corners[-1]])
         progress["corners"][: len(kept)], progress["corner_count"] = kept, len(kept)
         progress["leg"] = progress["arrived"] = 0
+        progress["nearest"] = np.linalg.norm(np.diff(kept, axis=0), axis=1).sum()
 
     def observe(self, states: Array, scans: Array, times: Array, lag: float, first: int = 0) -> Array:
         """Take in scans, (vehicle, 3, point), for the vehicles from `first` on. The states are `lag` seconds older."""

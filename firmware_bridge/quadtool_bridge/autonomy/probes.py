@@ -61,6 +61,7 @@ PROBES = np.array(
 )
 STRETCHES, STRETCH = 5, 3  # a probe's path has so many stretches, of so many steps
 SWERVE_COST, CLIMB_COST = F(0.2), F(0.4)  # in m of progress
+STRAYING_COST = F(2.5)  # the same, for leaving the route where there are no movers that it knows nothing of
 STATIONS = 0, 3, 5, 8, 12  # steps along the present course
 PRESSURE_MARGIN, PRESSURE_REACH = F(0.25), F(1.5)  # m
 THREATS = 2  # movers that are described one by one
@@ -98,6 +99,7 @@ def probe(rig: Block, progress: Block, points: Array, movers: Array, out: Array)
         out[k + 1] = _try_path(rig, progress, path, points, movers, ends, risks)
         if k >= 0 and forward > F(0.01):
             cost = SWERVE_COST * norm(sub(unit(command), before)) + CLIMB_COST * abs(down)
+            cost += STRAYING_COST * norm(sub(unit(command), unit(vector(progress.aim)))) * F(not len(movers))
             merit = merit_of(rig, progress, points, movers, ends, risks, speed, highest + cost) - cost
             if merit > highest:
                 highest, best = merit, (norm(command) / rig.speed, out[k + 1])

@@ -25,6 +25,7 @@ RIG = np.dtype(
         ("climb", np.float32),  # slopes
         ("descent", np.float32),
         ("side_view", np.float32),  # rad from the nose
+        ("all_round", np.int32),  # whether it sees behind too
     ]
 )
 # Vectors are NED; those that say "to" are from the vehicle.
@@ -47,6 +48,9 @@ PROGRESS = np.dtype(
         ("command", np.float32, 3),  # the velocity that is passed on in this step
         ("last_command", np.float32, 3),
         ("glide", np.float32, (2, 3)),  # the velocity and the acceleration that the commands so far should have led to
+        ("nearest", np.float32),  # the least that has remained of this route
+        ("waited", np.int32),  # steps since that last fell
+        ("creeping", np.int32),  # steps for which it is still to follow the route exactly
         ("approaching", np.int32),
         ("arrived", np.int32),
         ("sight", SIGHT),
@@ -62,7 +66,9 @@ def rig_for(envelope: Envelope, sensor: Sensor) -> Array:
     up, down, side = sensor.view_ahead
     slopes = (math.tan(math.radians(VIEW_SHARE * min(angle, 45))) for angle in (up, down))
     limits = envelope.radius, envelope.speed, envelope.acceleration
-    return np.array([(*limits, sensor.mount.position, sensor.mount.attitude, *slopes, math.radians(side))], RIG)
+    return np.array(
+        [(*limits, sensor.mount.position, sensor.mount.attitude, *slopes, math.radians(side), side > 170)], RIG
+    )
 
 
 def blank_progress(sensor: Sensor, count: int) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from quadtool_bridge.autonomy.foresight import STEP, foresee
 from quadtool_bridge.autonomy.lanes import Array, Block, row, vector, write
 from quadtool_bridge.autonomy.reference import HOLDS
-from quadtool_bridge.autonomy.scene import gap_to_mover, gap_to_points, movers_of, points_within
+from quadtool_bridge.autonomy.scene import FAR, gap_to_mover, gap_to_points, movers_of, points_within
 from quadtool_bridge.autonomy.sight import is_free
 from quadtool_bridge.autonomy.vectors import (
     HALF,
@@ -35,15 +35,19 @@ SAFE, OBSTACLE, MOVER, UNSEEN, FENCE = range(5)
 
 MARGIN, MARGIN_TIME = F(0.07), F(0.035)  # the margin is so many m, and so many s of the speed
 EFFORT_TIME = F(0.04)  # and so many s of the change of velocity, since a hard manoeuvre is less well foreseen
-MOVER_MARGIN, CLOSING_TIME = F(0.1), F(0.05)  # the same for movers, of the closing speed
+MOVER_MARGIN, CLOSING_TIME = (
+    F(0.1),
+    F(0.05),
+)  # the same for movers, of the closing speed; an all-round sensor doubles the m
 MOVER_SPREAD = F(0.12)  # m/s by which a mover may stray from its forecast
 TURNABOUT = F(0.7)  # s that it takes to see a mover turn round, and to answer
 HOLDS_TRIED = F(0.1), F(0.45), F(1.1)  # s before braking; any one that is safe will do
 STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 8  # steps; stretches for which the stop, and movers, are foreseen
+DRAW_AWAY = F(0.7)  # m/s at which it may leave a margin that it is already inside
 CERTAINTY = F(5)  # of a still surface, beside a mover's forecast
 TURNABOUT_WEIGHT, UNSEEN_WEIGHT = F(0.3), F(0.18)  # of those breaches, when nothing is safe
-DAWDLE = F(0.6)  # among movers, lost speed counts so much farther: a slow vehicle is hit from behind
-DEVIATION_COST = F(0.08)  # when nothing is safe: the breach that is worth 1 m/s
+DAWDLE = F(0.6)  # among movers, lost speed counts so much farther: a slow vehicle is hit from where it cannot see
+DEVIATION_COST = F(0.08)  # when nothing is safe: the breach that is worth 1 m/s of change or, with no movers, of speed
 
 # The other velocities: a turn from the wanted one, a share of its speed, a share of its slope, and an added slope.
 _TURNS = np.radians([0, 8, -8, 18, -18, 30, -30, 45, -45, 65, -65, 90, -90, 130, -130, 180])
@@ -118,7 +122,7 @@ def _breach(
             if began < TURNABOUT:  # it may be turning round just now
                 back = gap_to_mover(movers, k, start, end, -began, -began - F(STRETCH) * STEP)[0]
                 mover += TURNABOUT_WEIGHT * _weight(rig.radius + F(0.05) - back)
-            margin = MOVER_MARGIN + CLOSING_TIME * closing + MOVER_SPREAD * began
+            margin = MOVER_MARGIN * F(1 + rig.all_round) + CLOSING_TIME * closing + MOVER_SPREAD * began
             mover += F(0.25) * _weight(rig.radius + margin - gap) + _weight(rig.radius + F(0.05) - gap)
         # The worst so far counts on, or the least bad way past an obstacle would be to dash through it.
         breach = (CERTAINTY * obstacle + mover) * (ONE + length) + unseen + fence
@@ -158,19 +162,25 @@ def screen(rigs: Array, progresses: Array, plan: Array) -> int:
         points_within(progress.surfaces, position, scale(velocity, F(0.3)), reach),
         movers_of(progresses),
     )
-    cramped = gap_to_points(points, ORIGIN, ORIGIN) - rig.radius - F(0.02)  # from inside the margin, it may draw away
+    cramped = gap_to_points(points, ORIGIN, ORIGIN) - rig.radius + F(0.005)  # from inside the margin, it may draw away
     options = _options(rig, progress, ORIGIN if plan[HOLDS] else wanted)
     deviations = np.array([norm(sub(row(options, k), row(options, 0))) for k in range(len(options))])
     for k in range(1, len(options)):
-        deviations[k] += DAWDLE * most(norm(row(options, 0)) - norm(row(options, k)), ZERO) * F(len(movers) > 0)
+        deviations[k] += (
+            DAWDLE
+            * most(norm(row(options, 0)) - norm(row(options, k)), ZERO)
+            * F(len(movers) > 0 and not rig.all_round)
+        )
     path, lowest, best, first_cause = np.empty((STRETCH * STRETCHES + 1, 3), np.float32), F(1e9), 0, SAFE
     for k in np.argsort(deviations, kind="mergesort"):
-        price, effort = DEVIATION_COST * deviations[k], norm(sub(row(options, k), velocity))
+        effort = norm(sub(row(options, k), velocity))
+        price = DEVIATION_COST * deviations[k] if len(movers) else HALF * DEVIATION_COST * norm(row(options, k))
+        slow = norm(row(options, k)) < DRAW_AWAY
         for hold in HOLDS_TRIED:
             if hold < ONE or len(movers):
                 foresee(rig, progress, row(options, k), hold, path)
                 breach, cause = _breach(
-                    rig, progress, path, points, movers, effort, cramped, most(lowest - price, ZERO)
+                    rig, progress, path, points, movers, effort, cramped if slow else FAR, most(lowest - price, ZERO)
                 )
                 first_cause = first_cause or cause
                 if not cause or breach + price < lowest:

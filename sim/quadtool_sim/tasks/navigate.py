@@ -34,7 +34,7 @@ OPENING_REWARD, PROGRESS_REWARD = 0.065, 0.035  # for a step at top speed
 MOVING_REWARD, CRAWL = 0.02, 0.35  # for a step at this share of it or more, so that a tight place is no reason to stop
 ARRIVAL_REWARD = 2.0  # about what flying on for ever would earn
 COLLISION_COST, DANGER_COST, CLOSENESS_COST = 3.0, 0.4, 0.05
-JITTER_COST, CLIMB_COST = 0.2, 0.15
+JITTER_COST, CLIMB_COST = 0.2, 0.4
 
 
 def _training_route(world: World, radius: float, blind: bool) -> Array | None:
