@@ -14,6 +14,7 @@ REVIEW_STEPS, SEARCH_STEPS = 3, 30  # planner steps between looks at the route, 
 WORSENING = 0.6  # m of cost that a route may gain before another is sought
 SAVING = 1.0  # m of cost that a new route must save; less, and the vehicle dithers between two
 TURN_COST = 4.5  # m that a route must save beside, if it sets off at a right angle to the nose
+BLOCKED = 12.0  # m of cost for want of room by which a route is through a wall, however long the way round
 MOMENTUM = 0.25  # s; a search starts where the vehicle will be by then
 STUCK_STEPS, STUCK_RADIUS = 35, 0.7  # steps within so many metres of one place, after which the way on counts as shut
 MOST_SETBACKS = 8  # times stuck, in a row and in one neighbourhood
@@ -87,11 +88,11 @@ class Guide:
             return None
         was_lost, self._cramped = self.lost, cramped
         corners = self._search(position, position + MOMENTUM * flight["velocity"])
-        if corners is None or (
-            self.chart.cost_of(corners)[0] + _turn_cost(flight, corners) > cost - SAVING and not was_lost
-        ):
+        if corners is None:
             return None
-        return self._adopted(corners)
+        new_cost, new_cramped = self.chart.cost_of(corners)
+        saves = new_cost + _turn_cost(flight, corners) < cost - SAVING
+        return self._adopted(corners) if saves or was_lost or cramped > new_cramped + BLOCKED else None
 
     def _adopted(self, corners: Array) -> Array:
         self._cramped = self.chart.cost_of(corners)[1]

@@ -108,7 +108,7 @@ def _breach(
         )
         length, urgency = norm(sub(end, start)), ONE / (ONE + began * began)
         obstacle = mover = unseen = fence = ZERO
-        if length > F(0.015):
+        if length > F(0.015) or stretch == STRETCHES - 1:  # where it rests counts too, or it could inch up to a wall
             fastest = most(length / (F(STRETCH) * STEP), fastest)
             margin = MARGIN + MARGIN_TIME * fastest + EFFORT_TIME * effort * least(F(3) * began, ONE)
             margin = least(margin, cramped + HALF * norm(start))
