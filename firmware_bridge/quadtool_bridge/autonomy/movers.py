@@ -25,7 +25,13 @@ LINK = F(0.15)  # m between neighbouring hits of one thing, beside the width of 
 UNCLAIMED, DISMISSED = -1, -2
 
 MOVERS = np.dtype(
-    [("count", np.int32), ("activity", np.float32), ("time", np.float64), ("tracks", TRACK, MAX_TRACKS)], align=True
+    [
+        ("count", np.int32),
+        ("activity", np.float32),  # recent sightings of things in space that was free; over 1, there are movers about
+        ("time", np.float64),
+        ("tracks", TRACK, MAX_TRACKS),
+    ],
+    align=True,
 )
 
 
