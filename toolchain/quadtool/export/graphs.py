@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from onnx import NodeProto, TensorProto, checker, helper, numpy_helper
 
-from quadtool.learning.actor import INPUT_LIMIT, FrozenActor
+from quadtool.learning.actor import FrozenActor
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.bundle import CHANNELS, INPUT, OUTPUT, Precision, Role
 
@@ -40,7 +40,8 @@ def _quantised(weight: Array) -> tuple[Array, Array]:
 def to_onnx(actor: FrozenActor, role: Role, precision: Precision) -> bytes:
     """int8 quantises the weights only: rounded activations would leave a dead band around the target."""
     graph, layers = _Builder(), []
-    x = graph.add("Clip", graph.add("Mul", INPUT, actor.scale.numpy()), -INPUT_LIMIT, INPUT_LIMIT)
+    x = graph.add("Mul", INPUT, actor.scale.numpy())
+    x = graph.add("Min", graph.add("Max", x, actor.low.numpy()), actor.high.numpy())
     for depth, (weight, bias) in enumerate(actor.layers):
         stored: str | Array = weight.numpy()
         if precision == "int8":

@@ -68,8 +68,12 @@ class FrozenActor:
     scale: Tensor
     layers: list[tuple[Tensor, Tensor]]
     centred: bool
+    shares_from: int | None = None  # the features from here on are from 0 to 1, and are clipped to that
 
     def __post_init__(self) -> None:
+        self.low, self.high = (torch.full_like(self.scale, limit) for limit in (-INPUT_LIMIT, INPUT_LIMIT))
+        if self.shares_from is not None:
+            self.low[self.shares_from :], self.high[self.shares_from :] = 0, self.scale[self.shares_from :]
         self.centre = self._mean(torch.zeros(1, len(self.scale))) * self.centred
 
     @classmethod
@@ -79,7 +83,7 @@ class FrozenActor:
         return cls(torch.from_numpy(scale), [*layers, (weight.chunk(2)[0], bias.chunk(2)[0])], centred)
 
     def __call__(self, features: Array) -> Array:
-        scaled = (torch.from_numpy(features) * self.scale).clamp_(-INPUT_LIMIT, INPUT_LIMIT)
+        scaled = (torch.from_numpy(features) * self.scale).clamp_(self.low, self.high)
         return self._mean(scaled).sub_(self.centre).tanh_().numpy()
 
     def _mean(self, x: Tensor) -> Tensor:
@@ -93,6 +97,6 @@ class FrozenActor:
         )
 
     @classmethod
-    def load(cls, path: Path) -> "FrozenActor":
+    def load(cls, path: Path, shares_from: int | None = None) -> "FrozenActor":
         centred, scale, *tensors = map(torch.from_numpy, load_arrays(path))
-        return cls(scale, list(zip(tensors[::2], tensors[1::2], strict=True)), bool(centred))
+        return cls(scale, list(zip(tensors[::2], tensors[1::2], strict=True)), bool(centred), shares_from)

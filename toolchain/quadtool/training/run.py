@@ -10,6 +10,7 @@ from typing import Literal
 
 from quadtool.learning.actor import FrozenActor
 from quadtool.learning.sac import SacSettings
+from quadtool_bridge.autonomy.perception import PROBES_AT
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.bundle import Role
 from quadtool_bridge.errors import InputError
@@ -71,7 +72,7 @@ class Run:
         self.checkpoint(role).unlink(missing_ok=True)
 
     def policy(self, role: Role) -> FrozenActor:
-        return FrozenActor.load(self._policy_file(role))
+        return FrozenActor.load(self._policy_file(role), PROBES_AT if role == "planner" else None)
 
     def checkpoint(self, role: Role) -> Path:
         return self.folder / f"{role}.checkpoint.npz"
