@@ -19,7 +19,7 @@ def velocity_for(bench, *action):
 @pytest.mark.parametrize("side", [-1, 1])
 def test_the_opening_is_on_the_free_side_of_a_wall(side):
     bench = Bench(world_of(make_shapes(BOX, [(6, 10 - side * 1.8, -3)], (0.2, 4, 6))))
-    bench.look()
+    bench.look((2.8, 10, -2), velocity=(3, 0, 0))
     north, east, _ = bench.flight["opening"]
     assert north > 0.7 and side * east > 0.15
 

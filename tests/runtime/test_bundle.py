@@ -56,7 +56,7 @@ FP32 = "policies", "controller", "graphs", "fp32"
     "keys, value, reseal, cause",
     [
         (("envelope", "speed"), 9.0, False, "manifest.json was altered"),
-        (("version",), 2, False, "format version 2"),
+        (("version",), 3, False, "format version 3"),
         ((*FP32, "gate", "checks", 0, "value"), 3, True, "not fit to fly.*crashes: 3"),
         ((*FP32, "gate", "checks", 1, "value"), float("nan"), True, "not fit to fly"),
         ((*FP32, "reference_outputs", 0, 0), 0.5, True, "does not reproduce its reference vectors"),
