@@ -30,6 +30,7 @@ def _fingerprint(module: str) -> str:
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls.
 
+    Another kernel always inlines it. A call would go to whichever copy was loaded first, and copies round differently.
     Numba's cache notices a change only in the function's own file, so the folder is named after everything it imports.
     """
     users_folder = numba.config.CACHE_DIR
@@ -38,7 +39,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         folder.mkdir(parents=True, exist_ok=True)
     numba.config.CACHE_DIR = str(folder)
     try:
-        return numba.njit(function, cache=os.access(folder, os.W_OK), **_OPTIONS)
+        return numba.njit(function, cache=os.access(folder, os.W_OK), forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
     finally:
         numba.config.CACHE_DIR = users_folder
 

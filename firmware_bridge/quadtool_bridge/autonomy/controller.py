@@ -83,6 +83,7 @@ ACTION_COUNT = 4
 MIN_THRUST = F(0.15 * GRAVITY)  # below this PX4's mixer has no room left to steer
 HEADING_GAIN, YAW_RATE = F(1.6), F(2.0)  # 1/s, and rad/s at most
 YAW_LEAD = F(0.2), F(1.0)  # rad/s by which a command may differ from the yaw rate: with no thrust to spare, and plenty
+AMPLE_THRUST = F(0.65 * GRAVITY)  # m/s² to spare
 REACH = F(6.0)  # m; a target farther away looks this far, which bounds the speed
 OBSERVER_BANDWIDTH = F(3.0)  # rad/s
 THRUST_LAG = F(0.04)  # s from a command to its effect on the estimate, beside the motors' own lag
@@ -155,7 +156,9 @@ def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, d
         jerk = add_scaled(_target_jerk(memory, i, acceleration), acceleration, drag)
         rates = clip_norm(scale(cross(direction, to_body(attitude, jerk)), ONE / thrust), TILT_RATE)
         heading_error = wrapped(target.heading[i] - heading_of(attitude))
-        turn = clip(HEADING_GAIN * heading_error, -YAW_RATE, YAW_RATE)
+        # A laden vehicle has little thrust with which to stop a turn, and would swing past its heading again and again.
+        fastest = YAW_RATE * clip((max_thrust * memory.thrust_gain[i] - G) / AMPLE_THRUST, HALF, ONE) ** 2
+        turn = clip(HEADING_GAIN * heading_error, -fastest, fastest)
         rates = rates[0], rates[1], turn  # about the thrust, which then keeps its direction
         memory.yaw_rate[i] = state.rates[2, i]
         store(memory.needed_rates, i, rates)
@@ -185,7 +188,7 @@ def _command(memories: Array, actions: Array, max_thrust: Real, motor_lag: Real,
         thrust = (memory.needed_thrust[i] + THRUST_SPAN * action[3]) / memory.thrust_gain[i]
         command.thrust[i] = clip(thrust, MIN_THRUST, max_thrust)
         # PX4's mixer pays for yaw with thrust, so a turn gets only what lifting and tilting leave over.
-        spare = (max_thrust - thrust) / (F(0.65) * G) - F(0.2) * math.hypot(command.rates[0, i], command.rates[1, i])
+        spare = (max_thrust - thrust) / AMPLE_THRUST - F(0.2) * math.hypot(command.rates[0, i], command.rates[1, i])
         lead, wanted = clip(spare, YAW_LEAD[0], YAW_LEAD[1]), memory.needed_rates[2, i] + YAW_TRIM * action[2]
         command.rates[2, i] = clip(
             clip(wanted, memory.yaw_rate[i] - lead, memory.yaw_rate[i] + lead), -YAW_RATE, YAW_RATE
