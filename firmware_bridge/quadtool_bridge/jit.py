@@ -39,7 +39,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         folder.mkdir(parents=True, exist_ok=True)
     numba.config.CACHE_DIR = str(folder)
     try:
-        return numba.njit(function, cache=os.access(folder, os.W_OK), forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
+        return numba.njit(
+            function, cache=os.access(folder, os.W_OK), forceinline=True, no_cfunc_wrapper=True, **_OPTIONS
+        )
     finally:
         numba.config.CACHE_DIR = users_folder
 

@@ -1,11 +1,10 @@
 """World files. Metres, seconds and radians; north-east-down; the ground is z = 0."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, model_validator, with_config
+from typing_extensions import NotRequired, TypedDict
 
-from quadtool_bridge.files import read_json
 from quadtool_bridge.schema import Schema
 
 MAX_EXTENT = 5000.0  # m from the origin; float32 positions are still good to half a millimetre there
@@ -16,21 +15,24 @@ Length = Annotated[float, Field(gt=0, le=2 * MAX_EXTENT)]
 Point = tuple[Coordinate, Coordinate, Coordinate]
 
 
-class Motion(Schema):
+# Dictionaries, not models: a file may hold a great many, and these are read in half the time.
+@with_config(Schema.model_config)
+class Motion(TypedDict):
     to: Point
-    speed: float = Field(ge=0, le=100)
+    speed: Annotated[float, Field(ge=0, le=100)]
 
 
-class Shape(Schema):
+@with_config(Schema.model_config)
+class Shape(TypedDict):
     center: Point
-    mapped: bool = False
-    motion: Motion | None = None
+    mapped: NotRequired[bool]
+    motion: NotRequired[Motion | None]
 
 
 class Box(Shape):
     shape: Literal["box"]
     size: tuple[Length, Length, Length]
-    yaw: float = 0.0
+    yaw: NotRequired[float]
 
 
 class Cylinder(Shape):
@@ -62,7 +64,3 @@ class WorldFile(Schema):
     goal: Point
     time_limit: float = Field(gt=0, le=3600)
     obstacles: list[Annotated[Box | Cylinder | Sphere, Field(discriminator="shape")]] = Field(max_length=MAX_OBSTACLES)
-
-
-def read_world_file(path: Path) -> WorldFile:
-    return read_json(path, WorldFile)

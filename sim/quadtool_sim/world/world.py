@@ -1,6 +1,8 @@
 """A true world, which only the simulator may know."""
 
+import gc
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,10 @@ from quadtool_bridge.autonomy.occupancy import SURVEYED, OccupancyMap
 from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.autonomy.vectors import ZERO, F
 from quadtool_bridge.errors import InputError
+from quadtool_bridge.files import read_json
 from quadtool_bridge.jit import kernel
-from quadtool_sim.world.format import Box, Cylinder, Sphere, read_world_file
-from quadtool_sim.world.shapes import BOX, CYLINDER, SHAPE, SPHERE, distance_to, extents, make_shapes
+from quadtool_sim.world.format import Box, Cylinder, Sphere, WorldFile
+from quadtool_sim.world.shapes import BOX, CYLINDER, SPHERE, distance_to, extents, make_shapes
 
 
 @kernel
@@ -81,20 +84,29 @@ class World:
 
 
 def load_world(path: Path) -> World:
-    file = read_world_file(path)
-    rows = [_shape_row(obstacle) for obstacle in file.obstacles]
-    shapes = make_shapes(*zip(*rows, strict=True)) if rows else np.zeros(0, SHAPE)
+    gc.disable()  # with thousands of obstacles, it would take longer than the reading
+    try:
+        return _world_of(path.stem, read_json(path, WorldFile))
+    finally:
+        gc.enable()
+
+
+def _world_of(name: str, file: WorldFile) -> World:
+    table = np.fromiter(chain.from_iterable(map(_shape_row, file.obstacles)), float).reshape(-1, 13)
+    kind, yaw, mapped, speed = table[:, :4].T
+    centre, size, end = np.hsplit(table[:, 4:], 3)
     low, high, start, goal = np.array([file.bounds.min, file.bounds.max, file.start, file.goal])
-    return World(path.stem, low, high, start, goal, file.time_limit, shapes)
+    shapes = make_shapes(kind, centre, size, yaw, mapped, end - centre, speed)
+    return World(name, low, high, start, goal, file.time_limit, shapes)
 
 
-def _shape_row(obstacle: Box | Cylinder | Sphere) -> tuple:
-    if isinstance(obstacle, Box):
-        kind, size, yaw = BOX, obstacle.size, obstacle.yaw
-    elif isinstance(obstacle, Cylinder):
-        kind, size, yaw = CYLINDER, (2 * obstacle.radius, 2 * obstacle.radius, obstacle.height), 0.0
+def _shape_row(obstacle: Box | Cylinder | Sphere) -> tuple[float, ...]:
+    if obstacle["shape"] == "box":
+        kind, size, yaw = BOX, obstacle["size"], obstacle.get("yaw", 0.0)
+    elif obstacle["shape"] == "cylinder":
+        kind, size, yaw = CYLINDER, (2 * obstacle["radius"], 2 * obstacle["radius"], obstacle["height"]), 0.0
     else:
-        kind, size, yaw = SPHERE, (2 * obstacle.radius, 2 * obstacle.radius, 2 * obstacle.radius), 0.0
-    motion = obstacle.motion
-    leg, speed = (np.subtract(motion.to, obstacle.center), motion.speed) if motion else ((0, 0, 0), 0.0)
-    return kind, obstacle.center, size, yaw, obstacle.mapped, leg, speed
+        kind, size, yaw = SPHERE, (2 * obstacle["radius"], 2 * obstacle["radius"], 2 * obstacle["radius"]), 0.0
+    centre, motion = obstacle["center"], obstacle.get("motion")
+    end, speed = (motion["to"], motion["speed"]) if motion else (centre, 0.0)
+    return kind, yaw, obstacle.get("mapped", False), speed, *centre, *size, *end

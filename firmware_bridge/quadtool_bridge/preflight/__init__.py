@@ -1,0 +1,1 @@
+"""What must be true of the vehicle, the link, the sensor and this computer before a flight."""

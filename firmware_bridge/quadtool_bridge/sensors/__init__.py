@@ -1,0 +1,1 @@
+"""Point clouds from real sensors, behind one interface."""
