@@ -58,6 +58,13 @@ def read_bytes(path: Path) -> bytes:
     return data
 
 
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Of two equal keys JSON keeps the last, which could silently drop a list of obstacles."""
     if len(table := dict(pairs)) < len(pairs):
@@ -67,9 +74,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _parse(path: Path, loads: Callable[[str], Any]) -> Any:
     try:
-        return loads(read_bytes(path).decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        return loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
 
