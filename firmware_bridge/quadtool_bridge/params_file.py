@@ -10,8 +10,8 @@ from quadtool_bridge.files import read_text
 AUTOPILOT_COMPONENT = 1
 
 _NAME = re.compile(r"[A-Z_][A-Z0-9_]{0,15}")
-_VERSION = re.compile(r'^[\s"]*#\s*Version:\s*v?([1-9]\d{0,2})\.(\d{1,3})', re.IGNORECASE | re.MULTILINE)
-_ARDUPILOT_HEADER = re.compile(r'^[\s"]*#\s*Stack:\s*ArduPilot', re.IGNORECASE | re.MULTILINE)
+_VERSION = re.compile(r'[\s"]*#\s*Version:\s*v?([1-9]\d{0,2})\.(\d{1,3})', re.IGNORECASE)
+_ARDUPILOT_HEADER = re.compile(r'[\s"]*#\s*Stack:\s*ArduPilot', re.IGNORECASE)
 _ARDUPILOT_PREFIXES = ("AHRS_", "ARMING_", "ATC_", "BATT_", "EK3_", "FS_THR_", "INS_", "SERVO1_", "SYSID_", "WPNAV_")
 
 
@@ -22,18 +22,18 @@ class ParameterFile:
 
 
 def read_params(path: Path) -> ParameterFile:
-    text = read_text(path)
-    if _ARDUPILOT_HEADER.search(text):
+    lines = read_text(path).splitlines()
+    if any(map(_ARDUPILOT_HEADER.match, lines)):
         raise InputError(f"{path}: saved from ArduPilot; quadtool flies only PX4")
     values: dict[str, float] = {}
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(lines, 1):
         try:
             _add(values, _fields(line))
         except ValueError as error:
             raise InputError(f"{path}: line {number}: {error}") from None
     if not values:
         raise InputError(f"{path}: no parameters of the autopilot (component {AUTOPILOT_COMPONENT})")
-    version = _VERSION.search(text)
+    version = next(filter(None, map(_VERSION.match, lines)), None)
     return ParameterFile(values, (int(version[1]), int(version[2])) if version else None)
 
 
