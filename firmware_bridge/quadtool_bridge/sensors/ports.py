@@ -1,9 +1,12 @@
 """The sockets on which sensors are heard."""
 
+import contextlib
 import errno
 import socket
 
 from quadtool_bridge.errors import InputError
+
+MAX_DATAGRAMS = 4000  # read at once, so that a flood cannot hold the caller for ever
 
 
 def listening(kind: socket.SocketKind, host: str, port: int, shared: bool = False) -> socket.socket:
@@ -24,3 +27,12 @@ def listening(kind: socket.SocketKind, host: str, port: int, shared: bool = Fals
         raise InputError(f"cannot listen for the sensor on {host}, port {port}: {cause}") from None
     result.setblocking(False)
     return result
+
+
+def datagrams(channel: socket.socket) -> list[tuple[bytes, tuple[str, int]]]:
+    """Those that have arrived, oldest first, each with its sender."""
+    arrived = []
+    with contextlib.suppress(BlockingIOError):
+        for _ in range(MAX_DATAGRAMS):
+            arrived.append(channel.recvfrom(2048))
+    return arrived
