@@ -1,0 +1,1 @@
+"""Kits that install the runtime and a bundle on a companion computer, offline."""
