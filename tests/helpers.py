@@ -8,9 +8,12 @@ import sys
 
 import numpy as np
 
+from quadtool.sitl.session import Sortie
 from quadtool.workspace import shipped_bundle
 from quadtool_bridge.autonomy.lanes import STATE, blocks, only_lane
 from quadtool_bridge.autonomy.navigator import Navigator
+from quadtool_bridge.bundle import Bundle
+from quadtool_bridge.runtime.orders import Conduct, Orders
 from quadtool_sim.airframe import Airframe, load_airframe
 from quadtool_sim.world.index import build_index
 from quadtool_sim.world.lidar import Lidar, load_sensor
@@ -44,10 +47,14 @@ def airframe(preset="x500", **changes):
     return Airframe(**data | {key: data[key] | new if isinstance(new, dict) else new for key, new in changes.items()})
 
 
-def world_of(*groups, start=(2, 10, -2), goal=(28, 10, -2)):
+def world_of(*groups, start=(2, 10, -2), goal=(28, 10, -2), low=(0, 0, -6)):
     shapes = np.concatenate([np.zeros(0, SHAPE), *groups])
-    low, high, start, goal = np.array([(0, 0, -6), (30, 20, 0), start, goal], float)
+    low, high, start, goal = np.array([low, (30, 20, 0), start, goal], float)
     return World("test", low, high, start, goal, 30.0, shapes)
+
+
+def sortie_in(world, logs, px4=None, **more):
+    return Sortie(Orders(Bundle.load(SHIPPED), world.briefing(0.38), Conduct()), world, logs, px4, **more)
 
 
 def state_at(position, velocity=(0, 0, 0), attitude=LEVEL):

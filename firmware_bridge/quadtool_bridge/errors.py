@@ -1,5 +1,7 @@
 """The two ways a command can fail that are not bugs."""
 
+DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130  # exit codes
+
 
 class InputError(Exception):
     """Something the user supplied is wrong. The message is one line that names the cause."""

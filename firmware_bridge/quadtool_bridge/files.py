@@ -21,17 +21,26 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_json(path: Path, model: type[Model]) -> Model:
-    return validate(_parse(path, partial(json.loads, object_pairs_hook=_without_repeats)), model, str(path))
+    return parse_json(read_text(path), model, path)
+
+
+def parse_json(text: str, model: type[Model], path: Path) -> Model:
+    _parse(text, partial(json.loads, object_pairs_hook=_without_repeats), path)
+    return _validate_json(text, model, str(path))
 
 
 def read_toml(path: Path, model: type[Model]) -> Model:
-    return validate(_parse(path, tomli.loads), model, str(path))
+    return validate(_parse(read_text(path), tomli.loads, path), model, str(path))
 
 
 def validate(data: Any, model: type[Model], source: str) -> Model:
+    return _validate_json(to_json(data), model, source)
+
+
+def _validate_json(text: str | bytes, model: type[Model], source: str) -> Model:
     try:
         # Strict, so that neither `true` nor "2" passes for a number; as JSON, so that a list passes for a tuple.
-        return model.model_validate_json(to_json(data), strict=True)
+        return model.model_validate_json(text, strict=True)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the more useful of the two.
         first = min(error.errors(), key=lambda e: (e["loc"] != ("version",), e["type"] != "extra_forbidden"))
@@ -72,9 +81,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
-def _parse(path: Path, loads: Callable[[str], Any]) -> Any:
+def _parse(text: str, loads: Callable[[str], Any], path: Path) -> Any:
     try:
-        return loads(read_text(path))
+        return loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -17,13 +17,22 @@ STATES = np.array([0, FREE, OCCUPIED, SURVEYED], np.uint8)  # of the file's 0 to
 
 
 def save_map(path: Path, known: OccupancyMap) -> None:
-    cells = np.searchsorted(STATES, np.arange(SURVEYED + 1)).astype(np.uint8)[known.cells]
     with replacing(path) as file:
-        np.savez_compressed(file, version=VERSION, low=known.low, voxel=known.voxel, cells=cells)
+        file.write(encode_map(known))
 
 
 def load_map(path: Path) -> OccupancyMap:
-    data = io.BytesIO(read_bytes(path))
+    return decode_map(read_bytes(path), path)
+
+
+def encode_map(known: OccupancyMap) -> bytes:
+    cells, data = np.searchsorted(STATES, np.arange(SURVEYED + 1)).astype(np.uint8)[known.cells], io.BytesIO()
+    np.savez_compressed(data, version=VERSION, low=known.low, voxel=known.voxel, cells=cells)
+    return data.getvalue()
+
+
+def decode_map(encoded: bytes, path: Path) -> OccupancyMap:
+    data = io.BytesIO(encoded)
     try:
         if sum(member.file_size for member in zipfile.ZipFile(data).infolist()) > MAX_VOXELS + 4096:
             raise InputError(f"{path}: more than the limit of {MAX_VOXELS:,} voxels")

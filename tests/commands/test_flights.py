@@ -53,6 +53,11 @@ def test_sitl_flies_a_world_from_arming_to_disarming(quadtool, request, autopilo
     assert_flown_from_start_to_goal("flown/w.csv")
 
 
+def test_sitl_flies_through_a_serial_line(quadtool):
+    flown = quadtool("sitl", "--world", write_world(Path("w.json")), "--baud", 921600).summary
+    assert (flown["outcome"], flown["landed"]) == ("success", True)
+
+
 def test_a_flight_that_touches_something_fails_even_though_it_arrives(quadtool):
     swatter = {"shape": "box", "center": [2, 9.5, -2], "size": [9, 1, 9], "motion": {"to": [2, -900, -2], "speed": 20}}
     flown = quadtool("sitl", "--world", write_world(Path("w.json"), obstacles=[swatter]))

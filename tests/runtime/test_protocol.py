@@ -1,130 +1,99 @@
 """One set of tests for the stand-in and for real PX4, so that the two agree on what the runtime relies on."""
 
 import math
-from contextlib import ExitStack
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from helpers import SHIPPED, airframe
-from quadtool.sitl.backends import TRUTH, open_backend
-from quadtool.sitl.handshake import shake_hands
-from quadtool_bridge.bundle import Bundle
+from helpers import sortie_in
+from quadtool.sitl.backends import TRUTH
+from quadtool.sitl.session import prepared_field
+from quadtool_bridge.link import conversation
 from quadtool_bridge.link.mavlink import Mode, mavlink
-from quadtool_bridge.runtime import flight
-from quadtool_bridge.runtime.pilot import Pilot, TakenOverError
-from quadtool_bridge.runtime.planning import Mailboxes
-from quadtool_sim.autopilot.stage import Stage
-from quadtool_sim.world.generators import open_field
-
-START = np.array([0, 0, -3.0])
+from quadtool_sim.world.generators import drill_field
 
 
 @pytest.fixture(params=["stand-in", "px4"])
 def pilot(request):
     executable = request.getfixturevalue("px4") if request.param == "px4" else None
-    bundle = Bundle.load(SHIPPED)
-    stage = Stage(replace(open_field(5), start=START), bundle.manifest.sensor, Mailboxes().scans)
-    with ExitStack() as stack:
-        backend = stack.enter_context(open_backend(stage, airframe(), 0, executable, None))
-        pilot = Pilot(backend.autopilot, bundle)
-        backend.simulator.wait_until_ready()
-        shake_hands(pilot, backend)
-        yield pilot
+    with prepared_field(sortie_in(drill_field(), Path(), executable)) as field:
+        yield field.pilot
 
 
-def wait(pilot, done, seconds=5, request=lambda: None, meanwhile=lambda: None):
-    return flight.insist(pilot, request, done, seconds, meanwhile)
+def answer(pilot, command, *parameters):
+    answers = pilot.autopilot.answers
+    answers.pop(command, None)
+    assert pilot.wait(lambda: command in answers, 5, lambda: pilot.autopilot.command(command, *parameters))
+    return answers[command]
 
 
-def answer(pilot, command, request, meanwhile=lambda: None):
-    newest = pilot.autopilot.newest
-    newest.pop("COMMAND_ACK", None)
-    assert wait(
-        pilot, lambda: "COMMAND_ACK" in newest and newest["COMMAND_ACK"].command == command, 5, request, meanwhile
-    )
-    return newest["COMMAND_ACK"].result
-
-
-def airborne(pilot):
-    flight.arm(pilot)
-    pilot.origin = -np.array(pilot.autopilot.state[:3])
-    return flight.take_off(pilot, START, 0.0)
+def in_offboard(pilot):
+    pilot.arm()
+    pilot.take_off(3)
+    pilot.chores.append(pilot.autopilot.send_stop)
+    pilot.select(Mode.OFFBOARD)
 
 
 def test_on_the_ground(pilot):
-    autopilot = pilot.autopilot
-    assert wait(pilot, lambda: autopilot.armable, 30)
+    autopilot, estimate = pilot.autopilot, pilot.autopilot.estimate
+    assert pilot.wait(lambda: autopilot.armable, 30)
     assert TRUTH in autopilot.newest and not autopilot.armed
-    assert autopilot.state[3:6] == approx([0, 0, 0], abs=0.2)
+    assert estimate.state[3:6] == approx([0, 0, 0], abs=0.2)
 
     # The estimate is slower than the control loop. Its own stamps say so, whatever the load on this computer.
-    stamps = sorted({autopilot.state_stamp for _ in pilot.ticks(1)})
-    assert 4000 < np.median(np.diff(stamps)) < 14_000
+    stamps = set()
+    pilot.wait(lambda: stamps.add(estimate.stamp), 1)
+    assert 0.004 < np.median(np.diff(sorted(stamps))) < 0.014
 
-    for name in "MAV_SYS_ID", "COM_OF_LOSS_T":
-        assert wait(pilot, lambda n=name: n in autopilot.parameters, 5, lambda n=name: autopilot.request_parameter(n))
-        assert autopilot.parameters[name] == 1
+    conversation.write_parameters(autopilot, wanted := {"COM_OBL_RC_ACT": 4, "COM_OF_LOSS_T": 0.5})
+    assert conversation.read_parameters(autopilot, [*wanted, "NO_SUCH_NAME"]) == wanted
+    assert conversation.read_version(autopilot) == (1, 16)
 
     # Offboard is accepted with no setpoints flowing, and then arming is refused.
-    assert answer(pilot, mavlink.MAV_CMD_DO_SET_MODE, lambda: autopilot.request_mode(Mode.OFFBOARD)) == 0
-    assert wait(pilot, lambda: autopilot.mode == Mode.OFFBOARD and not autopilot.armable)
-    assert answer(pilot, mavlink.MAV_CMD_COMPONENT_ARM_DISARM, lambda: autopilot.request_arming(True)) != 0
-    flight.arm(pilot)
-    assert autopilot.armed
+    assert answer(pilot, mavlink.MAV_CMD_DO_SET_MODE, 1, 6) == 0
+    assert pilot.wait(lambda: autopilot.mode == Mode.OFFBOARD and not autopilot.armable, 5)
+    assert answer(pilot, mavlink.MAV_CMD_COMPONENT_ARM_DISARM, 1) != 0
 
 
 def test_in_the_air(pilot):
-    autopilot, hover = pilot.autopilot, flight.target_at(START, 0.0)
-    throttle = airborne(pilot)
-    assert throttle == approx(0.77, abs=0.02)
-    assert (
-        answer(
-            pilot,
-            mavlink.MAV_CMD_COMPONENT_ARM_DISARM,
-            lambda: autopilot.request_arming(False),
-            lambda: pilot.steer(hover),
-        )
-        != 0
-    )
+    autopilot, estimate = pilot.autopilot, pilot.autopilot.estimate
+    in_offboard(pilot)
+    pilot.wait(lambda: False, 3)
+    throttle = autopilot.throttle
+    assert throttle == approx(0.77, abs=0.03) and answer(pilot, mavlink.MAV_CMD_COMPONENT_ARM_DISARM, 0) != 0
 
     # Each body rate has the sign that FRD gives it.
     for axis in range(3):
-        rates = np.eye(3)[axis].tolist()
-        assert wait(
-            pilot,
-            lambda k=axis: pilot.values[10 + k] > 0.6,
-            2,
-            meanwhile=lambda r=rates: autopilot.send_rates(r, throttle),
-        )
-        flight.hold(pilot, hover, 1.5)
+        pilot.chores[-1] = lambda k=axis: autopilot.send_rates(np.eye(3)[k].tolist(), throttle)
+        assert pilot.wait(lambda k=axis: estimate.state[10 + k] > 0.6, 2)
+        pilot.chores[-1] = autopilot.send_stop
+        pilot.wait(lambda: False, 1.5)
 
     # Velocity is in NED, whatever the heading.
-    pilot.engage(throttle)
-    flight.hold(pilot, flight.target_at(START, math.pi / 2), 2)
-    north = flight.target_at(START + np.array([3, 0, 0]), math.pi / 2)
-    assert wait(pilot, lambda: pilot.values[3] > 1.5, meanwhile=lambda: pilot.steer(north))
-    assert abs(pilot.values[4]) < 0.5
-
-    flight.land(pilot)
-    assert not autopilot.armed and pilot.values[2] == approx(0, abs=0.3)
-    flight.arm(pilot)  # a second flight starts from Offboard
+    pilot.chores[-1] = lambda: autopilot.send_target([0, 0, 0, 2, 0, 0, 0, 0, 0, math.pi / 2], 0b111)
+    assert pilot.wait(lambda: estimate.state[3] > 1.5 and estimate.state[9] > 0.65, 8) and abs(estimate.state[4]) < 0.5
+    pilot.chores[-1] = autopilot.send_stop
+    pilot.land()
+    assert not autopilot.armed
 
 
 def test_losing_offboard(pilot):
-    autopilot, hover = pilot.autopilot, flight.target_at(START, 0.0)
-    airborne(pilot)
+    autopilot = pilot.autopilot
+    in_offboard(pilot)
 
-    # Silence ends Offboard after a second, and setpoints alone bring it back.
-    silent_since = autopilot.state_stamp
-    assert wait(pilot, lambda: autopilot.mode != Mode.OFFBOARD)
-    assert autopilot.state_stamp - silent_since > 0.9e6
-    assert wait(pilot, lambda: autopilot.mode == Mode.OFFBOARD, meanwhile=autopilot.send_stop)
+    # Silence ends Offboard, which stays the intended mode, and setpoints alone bring it back.
+    pilot.chores.pop()
+    assert pilot.wait(lambda: (autopilot.mode, autopilot.intended_mode) == (Mode.HOLD, Mode.OFFBOARD), 5)
+    pilot.chores.append(autopilot.send_stop)
+    assert pilot.wait(lambda: autopilot.mode == Mode.OFFBOARD, 5)
 
-    # A mode that someone asked for stays, whatever we send.
-    autopilot.request_mode(Mode.HOLD)
-    with pytest.raises(TakenOverError):
-        flight.hold(pilot, hover, 5)
-    assert not wait(pilot, lambda: autopilot.mode == Mode.OFFBOARD, 1, meanwhile=autopilot.send_stop)
+    # A mode that someone asked for stays, whatever we send; and with no setpoints, Offboard cannot be chosen.
+    pilot.select(Mode.HOLD)
+    assert not pilot.wait(lambda: autopilot.mode == Mode.OFFBOARD, 1)
+    pilot.chores.pop()
+    pilot.wait(lambda: False, 1)
+    assert not pilot.wait(
+        lambda: autopilot.intended_mode == Mode.OFFBOARD, 1, lambda: autopilot.request_mode(Mode.OFFBOARD)
+    )

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Generator, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -11,12 +11,6 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from quadtool_bridge.gate import Gate
 
 Item = TypeVar("Item")
-
-
-class Result(NamedTuple):
-    succeeded: bool
-    text: str
-    summary: dict[str, Any]
 
 
 def say(text: str) -> None:

@@ -84,3 +84,10 @@ def chosen_bundle(named: Path | None) -> Path:
         raise InputError(f"the last run, {last.run}, has no bundle: run `quadtool export --onnx`, or name a bundle")
     say(f"Nothing has been trained here: taking the shipped bundle, {shipped_bundle()}")
     return shipped_bundle()
+
+
+def own_bundle(named: Path | None) -> Path:
+    """A real vehicle never gets a shipped bundle by default, since that is for another airframe."""
+    if not (named or latest().run):
+        raise InputError("nothing has been trained here: name the bundle for your vehicle")
+    return chosen_bundle(named)

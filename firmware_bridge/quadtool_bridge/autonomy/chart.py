@@ -78,7 +78,7 @@ class Chart:
             return cell
         first = np.maximum(cell - SNAP, 0)
         cells = first + np.argwhere(self.room[tuple(map(slice, first, cell + SNAP + 1))] >= self._tightest)
-        return cells[np.linalg.norm(self.centre(cells) - point, axis=1).argmin()] if len(cells) else None
+        return cells[np.linalg.norm(self.centre(cells) - point, axis=1).argmin()].copy() if len(cells) else None
 
     def route(self, start: Array, goal: Array) -> Array | None:
         """The corners of the cheapest route, pulled taut; None if there is none."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import Array, Block, column, quaternion, vector, write_column
+from quadtool_bridge.autonomy.lanes import Array, Block, quaternion, vector, write_column
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
     HALF,
@@ -132,10 +132,11 @@ def _erode(lens: Block, depths: Array, cautious: Array) -> None:
 
 
 @kernel
-def develop(lens: Block, scan: Array, floor: Real, image: Block, hits: Block) -> None:
+def develop(lens: Block, scan: Array, floor: Real, centre: Vec, radius: Real, image: Block, hits: Block) -> None:
     """Fill an image, whose pose is set, from a scan: (3, n) in the sensor's frame.
 
-    A zero or non-finite point is a ray with no return. Returns from the floor are left to the fence.
+    A zero or non-finite point is a ray with no return. Returns from the floor are left to the fence. Those within
+    `radius` of the vehicle's `centre` are from its own airframe: they hide what is behind them, and are no obstacle.
     """
     optics, depths, xs, ys, zs = in_registers(lens), image.depths, scan[0], scan[1], scan[2]
     pixels, distances, reach = np.empty(len(xs), np.uint32), np.empty(len(xs), np.float32), lens.range
@@ -163,8 +164,9 @@ def develop(lens: Block, scan: Array, floor: Real, image: Block, hits: Block) ->
     for pixel in range(used):
         if sums[pixel, 3]:
             mean = scale((sums[pixel, 0], sums[pixel, 1], sums[pixel, 2]), ONE / sums[pixel, 3])
-            write_column(hits.points, count, add(origin, to_world(attitude, mean)))
+            point = add(origin, to_world(attitude, mean))
+            write_column(hits.points, count, point)
             hits.pixels[count], hits.natures[count] = pixel, UNSURE
             # An error of tilt lifts the floor more, the farther it is.
-            count += column(hits.points, count)[2] < floor - F(0.12) - F(0.025) * depths[pixel]
+            count += (point[2] < floor - F(0.12) - F(0.025) * depths[pixel]) & (norm(sub(point, centre)) > radius)
     hits["count"] = count

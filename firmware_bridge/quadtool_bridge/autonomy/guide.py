@@ -7,6 +7,7 @@ import numpy as np
 from quadtool_bridge.autonomy.chart import Chart
 from quadtool_bridge.autonomy.lanes import Array, Block
 from quadtool_bridge.autonomy.occupancy import OCCUPIED, OccupancyMap
+from quadtool_bridge.autonomy.resets import shift_cells
 from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.autonomy.vectors import heading_of
 
@@ -36,6 +37,10 @@ def _turn_cost(flight: Block, corners: Array) -> float:
     return TURN_COST * (1 - math.cos(math.atan2(east, north) - heading_in(flight)))
 
 
+def _union(box: Array, other: Array) -> Array:
+    return np.array([np.minimum(box[0], other[0]), np.maximum(box[1], other[1])])
+
+
 class Guide:
     """Unknown space is taken to be free, so a goal is given up only when what has been seen shuts it off."""
 
@@ -49,7 +54,7 @@ class Guide:
         )
         self._searched, self._cramped, self._lost_since = 0, 0.0, math.inf
         self._place, self._arrival, self._setbacks = errand.start, 0, 0
-        self._last_setback = errand.start
+        self._last_setback, self._unshifted = errand.start, np.zeros(3)
 
     @property
     def lost(self) -> bool:
@@ -68,13 +73,20 @@ class Guide:
         if self._steps % REVIEW_STEPS != 1 or self.ending:
             return None
         self.chart.refresh(self._changed)
-        self._ever_changed = np.array(
-            [np.minimum(self._ever_changed[0], self._changed[0]), np.maximum(self._ever_changed[1], self._changed[1])]
-        )
+        self._ever_changed = _union(self._ever_changed, self._changed)
         self._changed = self._nothing_changed()
         position = flight["position"].astype(float)
         stuck = self._is_stuck(flight, position)
         return self._better_route(flight, position, stuck)
+
+    def shift(self, offset: Array, prior: OccupancyMap) -> None:
+        """Move what has been mapped in flight. What is left of a voxel is carried to the next time."""
+        voxels = np.rint((self._unshifted + offset) / self.map.voxel).astype(np.int64)
+        self._unshifted += offset - voxels * self.map.voxel
+        if voxels.any():
+            shift_cells(self.map.cells, prior.cells, voxels)
+            low, high = _union(self._ever_changed, self._changed)
+            self._changed = np.array([low - abs(voxels), high + abs(voxels)])
 
     def _better_route(self, flight: Block, position: Array, stuck: bool) -> Array | None:
         if flight["arrived"]:

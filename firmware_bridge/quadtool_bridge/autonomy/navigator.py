@@ -13,6 +13,7 @@ from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.planner import Planner
 from quadtool_bridge.autonomy.reference import HOLDS, VELOCITY, Envelope
+from quadtool_bridge.autonomy.resets import shift_senses
 from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.shield import CAUSES, screen
@@ -72,3 +73,10 @@ class Navigator:
         """Map the last scan and mend the route. This is the slow part."""
         if (corners := self.guide.review(self.planner.progress)) is not None:
             self.planner.follow(0, corners)
+
+    def shift(self, offset: Array, turn: float, prior: OccupancyMap, with_goal: bool) -> None:
+        """Follow a reset of the estimate. A goal goes along only if it stands for staying put."""
+        shift_senses(self._flight, offset, turn)
+        self.guide.shift(offset, prior)
+        if with_goal:
+            self.guide.goal = self._flight["corners"][self._flight["corner_count"] - 1] = self.guide.goal + offset

@@ -98,9 +98,6 @@ class Reference:
         for name, value in ("position", errand.start), ("velocity", 0), ("acceleration", 0), ("heading", heading):
             self.targets[name][vehicle // LANES, ..., vehicle % LANES] = value
 
-    def brake(self) -> None:
-        self.plans[:, VELOCITY] = 0
-
     def step(self, states: Array) -> Array:
         _glide(self.targets, states, self.plans, self.fences, *self._limits)
         return self.targets

@@ -42,6 +42,6 @@ def take_in(rigs: Array, progress: Array, states: Array, lane: int, scan: Array,
     write4(flight.attitude, attitude)
     origin = add(position, to_world(attitude, vector(rig.mount_position)))
     image = next_image(flight.sight, time, origin, compose(attitude, quaternion(rig.mount_attitude)))
-    develop(flight.sight.lens, scan, flight.floor, image, flight.hits)
+    develop(flight.sight.lens, scan, flight.floor, position, rig.radius, image, flight.hits)
     follow(flight.movers, flight.sight, flight.hits)
     renew(flight.surfaces, flight.sight.lens, image, flight.hits)

@@ -1,41 +1,61 @@
-"""PX4, as the companion sees it. Nothing here waits."""
+"""PX4, as the companion sees it. Only `wait` waits."""
 
 import math
+import select
 import struct
 import time
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import Any
 
 from quadtool_bridge.errors import FlightError
+from quadtool_bridge.link.estimate import Estimate
 from quadtool_bridge.link.mavlink import Mode, mavlink
+from quadtool_bridge.link.signing import sign_with
 from quadtool_bridge.link.transport import Transport
 
 OWN_SYSTEM, OWN_COMPONENT = 245, mavlink.MAV_COMP_ID_ONBOARD_COMPUTER
 IGNORE_ATTITUDE = mavlink.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE
 IGNORE_YAW_RATE = mavlink.POSITION_TARGET_TYPEMASK_YAW_RATE_IGNORE
+IGNORE_YAW = mavlink.POSITION_TARGET_TYPEMASK_YAW_IGNORE
 IGNORE_POSITION, IGNORE_ACCELERATION = 0b111, 0b111 << 6
+LOW_BATTERY = range(mavlink.MAV_BATTERY_CHARGE_STATE_LOW, mavlink.MAV_BATTERY_CHARGE_STATE_CHARGING)
 
-# Hz. PX4 sends ODOMETRY once for each step of its estimator at most, and asking for more avoids dropping any.
-STREAMS = {"ODOMETRY": 250, "CURRENT_MODE": 50, "ATTITUDE_TARGET": 20, "SYS_STATUS": 5, "EXTENDED_SYS_STATE": 5}
-UNUSED_STREAMS = "ATTITUDE", "ATTITUDE_QUATERNION", "HIGHRES_IMU", "GLOBAL_POSITION_INT", "LOCAL_POSITION_NED"
+
+def encode_parameter(value: float, kind: int) -> float:
+    """Integers travel bytewise in the float field."""
+    return value if kind == mavlink.MAV_PARAM_TYPE_REAL32 else struct.unpack("<f", struct.pack("<i", round(value)))[0]
+
+
+def decode_parameter(field: float, kind: int) -> float:
+    return field if kind == mavlink.MAV_PARAM_TYPE_REAL32 else struct.unpack("<i", struct.pack("<f", field))[0]
 
 
 class Autopilot:
+    """Times are on the monotonic clock."""
+
     def __init__(self, transport: Transport) -> None:
-        self._transport, self._mav = transport, transport.mav
+        self.transport, self._mav = transport, transport.mav
         self._address: tuple[int, int] | None = None
         self._heartbeat_due = 0.0
-        self.state_stamp = -1  # µs on the autopilot's clock
+        self.estimate = Estimate()
         self.newest: dict[str, Any] = {}  # by message type
+        self.arrivals: dict[str, float] = defaultdict(lambda: -math.inf)  # of those
+        self.answers: dict[int, int] = {}  # the result of each command
         self.parameters: dict[str, float] = {}  # those that it has told us
-        self.state: tuple[float, ...] = ()  # position, velocity, attitude and rates, in its local frame
-        self.state_time = -math.inf  # on the monotonic clock
-        self.mode = self.intended_mode = 0  # they differ in a failsafe
+        self._parameter_kinds: dict[str, int] = {}
+        self.round_trips: deque[float] = deque(maxlen=2000)
+        self.mode = 0
+        self.intended_mode: int | None = None  # in a failsafe, the mode that it will go back to; None until it says
         self.armed = False
+        self.heard = self.fixed = self.battery_low = self.throttled = -math.inf  # when each was last so
 
     @classmethod
-    def listen(cls, url: str) -> "Autopilot":
-        return cls(Transport.open(url, OWN_SYSTEM, OWN_COMPONENT))
+    def open(cls, url: str, key: bytes | None = None, system: int = OWN_SYSTEM) -> "Autopilot":
+        transport = Transport.open(url, system, OWN_COMPONENT)
+        if key:
+            sign_with(transport.mav, key)
+        return cls(transport)
 
     @property
     def found(self) -> bool:
@@ -43,47 +63,57 @@ class Autopilot:
 
     @property
     def port(self) -> int:
-        return self._transport.socket.getsockname()[1]
+        return self.transport.socket.getsockname()[1]
 
     def close(self) -> None:
-        self._transport.close()
+        self.transport.close()
 
-    def poll(self) -> None:
-        """Read all that has arrived, keeping the newest of each."""
-        now = time.monotonic()
-        if now >= self._heartbeat_due:
+    def wait(self, seconds: float) -> None:
+        """Until something arrives, for so long at most."""
+        select.select([self.transport.socket], [], [], seconds)
+        self.poll()
+        self.beat()
+
+    def beat(self) -> None:
+        if (now := time.monotonic()) >= self._heartbeat_due:
             self._heartbeat_due = now + 1
             self._mav.heartbeat_send(
                 mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, mavlink.MAV_STATE_ACTIVE
             )
-        for message in self._transport.receive():
+
+    def poll(self) -> None:
+        """Read all that has arrived, keeping the newest of each."""
+        for message in self.transport.receive():
             kind, source = message.get_type(), (message.get_srcSystem(), message.get_srcComponent())
             if not self.found and kind == "HEARTBEAT" and message.autopilot == mavlink.MAV_AUTOPILOT_PX4:
                 self._address = source
-                self._transport.keep_sender()
+                self.transport.keep_sender()
             if source == self._address:  # PX4 forwards other systems' messages too
+                self.heard = self.arrivals[kind] = time.monotonic()
+                self._take(kind, message, self.heard)
                 self.newest[kind] = message
-                self._take(kind, message, now)
 
     def _take(self, kind: str, m: Any, now: float) -> None:
         if kind == "ODOMETRY":
-            state = m.x, m.y, m.z, m.vx, m.vy, m.vz, *m.q, m.rollspeed, m.pitchspeed, m.yawspeed
-            usable = math.isfinite(sum(state)) and abs(math.hypot(*m.q) - 1) < 0.01
-            if (
-                usable
-                and m.time_usec > self.state_stamp
-                and m.frame_id == m.child_frame_id == mavlink.MAV_FRAME_LOCAL_NED
-            ):
-                self.state, self.state_time, self.state_stamp = state, now, m.time_usec
+            self.estimate.take(m, now)
+        elif kind == "ATTITUDE_TARGET":  # under body-rate control, PX4 repeats an old throttle with its old stamp
+            if kind in self.newest and m.time_boot_ms != self.newest[kind].time_boot_ms and 0 <= m.thrust <= 1:
+                self.throttled = now
         elif kind == "HEARTBEAT":
             self.mode, self.armed = m.custom_mode, bool(m.base_mode & mavlink.MAV_MODE_FLAG_SAFETY_ARMED)
         elif kind == "CURRENT_MODE":
             self.mode, self.intended_mode = m.custom_mode, m.intended_custom_mode
+        elif kind == "GPS_RAW_INT" and m.fix_type >= mavlink.GPS_FIX_TYPE_3D_FIX:
+            self.fixed = now
+        elif kind == "BATTERY_STATUS" and m.charge_state in LOW_BATTERY:
+            self.battery_low = now
+        elif kind == "COMMAND_ACK" and m.target_system in (0, self._mav.srcSystem):
+            self.answers[m.command] = m.result
         elif kind == "PARAM_VALUE":
-            is_float = m.param_type == mavlink.MAV_PARAM_TYPE_REAL32  # integers travel bytewise in the float field
-            self.parameters[m.param_id] = (
-                m.param_value if is_float else struct.unpack("<i", struct.pack("<f", m.param_value))[0]
-            )
+            self.parameters[m.param_id] = decode_parameter(m.param_value, m.param_type)
+            self._parameter_kinds[m.param_id] = m.param_type
+        elif kind == "TIMESYNC" and m.tc1 and 0 <= now - m.ts1 / 1e9 < 5:
+            self.round_trips.append(now - m.ts1 / 1e9)
 
     @property
     def armable(self) -> bool:
@@ -91,53 +121,62 @@ class Autopilot:
         return bool(status and status.onboard_control_sensors_health & mavlink.MAV_SYS_STATUS_PREARM_CHECK)
 
     @property
+    def landed_state(self) -> int:
+        return getattr(self.newest.get("EXTENDED_SYS_STATE"), "landed_state", mavlink.MAV_LANDED_STATE_UNDEFINED)
+
+    @property
     def throttle(self) -> float:
-        """The throttle that PX4's own position controller last asked for."""
+        """The throttle that PX4's own controller last asked for."""
         return self.newest["ATTITUDE_TARGET"].thrust
 
-    def request_streams(self, rates: dict[str, int]) -> None:
-        """Ask for messages by name, in Hz; 0 stops one."""
-        for name, rate in rates.items():
-            self._command(
-                mavlink.MAV_CMD_SET_MESSAGE_INTERVAL,
-                getattr(mavlink, f"MAVLINK_MSG_ID_{name}"),
-                1e6 / rate if rate else -1,
-            )
+    def request_stream(self, name: str, rate: float) -> None:
+        """In Hz; 0 stops it."""
+        self.command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, _number_of(name), 1e6 / rate if rate else -1)
+
+    def request_message(self, name: str) -> None:
+        self.command(mavlink.MAV_CMD_REQUEST_MESSAGE, _number_of(name))
 
     def request_parameter(self, name: str) -> None:
-        self._mav.param_request_read_send(*self._target, name.encode(), -1)
+        self._mav.param_request_read_send(*self.address, name.encode(), -1)
+
+    def set_parameter(self, name: str, value: float) -> None:
+        """It must have been read, since PX4 ignores a value of the wrong type."""
+        kind = self._parameter_kinds[name]
+        self._mav.param_set_send(*self.address, name.encode(), encode_parameter(value, kind), kind)
 
     def request_mode(self, mode: Mode) -> None:
         """PX4 acknowledges even a change that it does not make, so watch `mode`."""
-        self._command(mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *mode.parts)
+        self.command(mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *mode.parts)
 
-    def request_arming(self, armed: bool) -> None:
-        self._command(mavlink.MAV_CMD_COMPONENT_ARM_DISARM, armed)
+    def ping(self) -> None:
+        self._mav.timesync_send(0, round(time.monotonic() * 1e9))
 
     def send_rates(self, rates: Sequence[float], throttle: float) -> None:
         _require_finite(*rates, throttle)  # PX4 stops the motors on a NaN throttle
-        self._mav.set_attitude_target_send(0, *self._target, IGNORE_ATTITUDE, (1, 0, 0, 0), *rates, throttle)
+        self._mav.set_attitude_target_send(0, *self.address, IGNORE_ATTITUDE, (1, 0, 0, 0), *rates, throttle)
 
     def send_target(self, target: Sequence[float], ignored: int = 0) -> None:
         """Position, velocity, acceleration and heading, in its local frame, for PX4's own position controller."""
         _require_finite(*target)
         self._mav.set_position_target_local_ned_send(
-            0, *self._target, mavlink.MAV_FRAME_LOCAL_NED, ignored | IGNORE_YAW_RATE, *target, 0
+            0, *self.address, mavlink.MAV_FRAME_LOCAL_NED, ignored | IGNORE_YAW_RATE, *target, 0
         )
 
     def send_stop(self) -> None:
         """Have PX4 level off and brake. This needs no state of ours."""
-        self.send_target(
-            [0.0] * 10, IGNORE_POSITION | IGNORE_ACCELERATION | mavlink.POSITION_TARGET_TYPEMASK_YAW_IGNORE
-        )
+        self.send_target([0.0] * 10, IGNORE_POSITION | IGNORE_ACCELERATION | IGNORE_YAW)
 
     @property
-    def _target(self) -> tuple[int, int]:
+    def address(self) -> tuple[int, int]:
         assert self._address, "no autopilot has been heard yet"
         return self._address
 
-    def _command(self, command: int, *parameters: float) -> None:
-        self._mav.command_long_send(*self._target, command, 0, *parameters, *[0] * (7 - len(parameters)))
+    def command(self, command: int, *parameters: float) -> None:
+        self._mav.command_long_send(*self.address, command, 0, *parameters, *[0] * (7 - len(parameters)))
+
+
+def _number_of(message: str) -> int:
+    return getattr(mavlink, f"MAVLINK_MSG_ID_{message}")
 
 
 def _require_finite(*values: float) -> None:

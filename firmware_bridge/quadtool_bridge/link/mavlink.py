@@ -11,6 +11,8 @@ class Mode(IntEnum):
     """PX4's `custom_mode`: a main mode in the third byte and a sub-mode in the fourth."""
 
     POSITION = 3 << 16
+    ALTITUDE = 2 << 16
+    RETURN = 4 << 16 | 5 << 24
     HOLD = 4 << 16 | 3 << 24
     LAND = 4 << 16 | 6 << 24
     OFFBOARD = 6 << 16

@@ -4,15 +4,18 @@ pymavlink's own UDP connection shares a port that is in use, answers every sende
 """
 
 import errno
+import os
 import re
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from quadtool_bridge.errors import FlightError, InputError
 from quadtool_bridge.link.mavlink import mavlink
+from quadtool_bridge.link.serial_port import SerialPort
 
 _URL = re.compile(r"(udp|udpin|udpout|tcp):(?://)?([\w.-]*):(\d{1,5})")
+_SERIAL_URL = re.compile(r"serial:(?://)?(.+):([1-9]\d{2,6})")
 MAX_PACKETS = 1000  # read at once, so that a flood cannot hold the caller for ever
 
 
@@ -31,14 +34,20 @@ def bound(kind: socket.SocketKind, address: tuple[str, int]) -> socket.socket:
     return result
 
 
+def baud_of(url: str) -> int | None:
+    return int(match[2]) if (match := _SERIAL_URL.fullmatch(url)) else None
+
+
 class Transport:
     """Send with the methods of `mav`, such as `mav.heartbeat_send`."""
 
-    def __init__(self, connection: socket.socket, system: int, component: int, connected: bool = True) -> None:
+    def __init__(self, connection: Any, system: int, component: int, connected: bool = True) -> None:
+        """For a socket, or a `SerialPort`."""
         self.socket, self._connected = connection, connected
-        self._stream = connection.type == socket.SOCK_STREAM
+        self._stream = getattr(connection, "type", None) == socket.SOCK_STREAM
         self._sender: Any = None
-        self.socket.setblocking(False)
+        self.tap: Callable[[bytes], None] | None = None  # gets all that arrives, before it is parsed
+        os.set_blocking(connection.fileno(), False)
         if self._stream:
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.mav = mavlink.MAVLink(self, system, component)
@@ -46,10 +55,13 @@ class Transport:
 
     @classmethod
     def open(cls, url: str, system: int, component: int) -> "Transport":
-        """`udpin:HOST:PORT` (or `udp:`) listens; `udpout:HOST:PORT` and `tcp:HOST:PORT` call."""
+        """`udpin:HOST:PORT` (or `udp:`) listens; `udpout:HOST:PORT` and `tcp:HOST:PORT` call; `serial:DEVICE:BAUD`."""
+        if match := _SERIAL_URL.fullmatch(url):
+            return cls(SerialPort(match[1], int(match[2])), system, component)
         match = _URL.fullmatch(url)
         if not match or int(match[3]) > 65535:
-            raise InputError(f"{url!r} is not a URL like udpin:127.0.0.1:14540, udpout:HOST:PORT or tcp:HOST:PORT")
+            forms = "serial:/dev/ttyAMA0:921600, udpin:127.0.0.1:14540, udpout:HOST:PORT or tcp:HOST:PORT"
+            raise InputError(f"{url!r} is not a URL like {forms}")
         address = match[2] or "127.0.0.1", int(match[3])
         if match[1] in ("udp", "udpin"):
             return cls(bound(socket.SOCK_DGRAM, address), system, component, connected=False)
@@ -60,6 +72,7 @@ class Transport:
         except OSError as error:
             connection.close()
             raise InputError(f"no autopilot answers at {url}: {error.strerror or error}") from None
+        connection.settimeout(None)
         return cls(connection, system, component)
 
     def keep_sender(self) -> None:
@@ -79,6 +92,8 @@ class Transport:
                 raise FlightError(f"the MAVLink connection broke: {error.strerror}") from None
             if self._stream and not data:
                 raise FlightError("the MAVLink connection was closed by the other side")
+            if self.tap:
+                self.tap(data)
             yield from self.mav.parse_buffer(data) or ()
 
     def write(self, data: bytes) -> None:

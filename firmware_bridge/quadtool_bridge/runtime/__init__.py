@@ -1,1 +1,1 @@
-"""The 150 Hz control loop, the 10 Hz planner process and the flight around them."""
+"""The 150 Hz control loop with its supervisor, and the 10 Hz planner process."""

@@ -7,26 +7,28 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
-from quadtool_bridge.errors import FlightError, InputError
+from quadtool_bridge.errors import BAD_INPUT, FlightError, InputError
 from quadtool_bridge.runtime.mailbox import PROCESSES
 
-START_TIMEOUT = 180.0  # s; a first run compiles its kernels
+START_TIMEOUT = 900.0  # s; a first run compiles its kernels, perhaps on a slow computer
+LAST_WORK_TIME = 8.0  # s that a child has to end by itself
 
 
 class Lifeline:
     """The child's side. It is plain shared memory, so that no lock is left held by a process that is killed."""
 
     def __init__(self) -> None:
-        self.ready = PROCESSES.RawValue("b", 0)
+        self.ready, self.released = PROCESSES.RawValue("b", 0), PROCESSES.RawValue("b", 0)
         self.last_words = PROCESSES.RawArray("c", 1024)
 
     def holds(self) -> bool:
         """Whether to go on. The first call tells the parent that the child is ready."""
         self.ready.value = 1
         parent = multiprocessing.parent_process()
-        return parent is not None and parent.is_alive()
+        return not self.released.value and parent is not None and parent.is_alive()
 
 
 def end_with_parent() -> None:
@@ -40,13 +42,26 @@ def end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _main(work: Callable[..., None], lifeline: Lifeline, *arguments: Any) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which still has a vehicle to land
+class _Sealed:
+    """Arrives as bytes. Otherwise the parent would wait, on a full pipe, while the child imports what is in it."""
+
+    def __init__(self, *contents: Any) -> None:
+        self._contents = contents
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bytes, (bytes(ForkingPickler.dumps(self._contents)),)
+
+
+def _main(lifeline: Lifeline, sealed: bytes) -> None:
+    for kind in signal.SIGINT, signal.SIGHUP:  # these are for the parent, which still has a vehicle to hand over
+        signal.signal(kind, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that it cleans up what it started
+    work, *arguments = ForkingPickler.loads(sealed)
     try:
         work(lifeline, *arguments)
     except (FlightError, InputError) as error:
         lifeline.last_words.value = str(error).encode()[:1000]
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else 1)
 
 
 class Child:
@@ -54,27 +69,33 @@ class Child:
 
     def __init__(self, name: str, work: Callable[..., None], *arguments: Any) -> None:
         self._lifeline = Lifeline()
-        self.process = PROCESSES.Process(target=_main, args=(work, self._lifeline, *arguments), name=name)
+        self.process = PROCESSES.Process(target=_main, args=(self._lifeline, _Sealed(work, *arguments)), name=name)
 
     def __enter__(self) -> "Child":
         self.process.start()
         return self
 
-    def wait_until_ready(self) -> None:
+    def wait_until_ready(self, pause: Callable[[float], None] = time.sleep) -> None:
         deadline = time.monotonic() + START_TIMEOUT
         while not self._lifeline.ready.value:
             self.require_alive()
             if time.monotonic() > deadline:
                 raise FlightError(f"the {self.process.name} did not start")
-            time.sleep(0.01)
+            pause(0.01)
 
     def require_alive(self) -> None:
         if not self.process.is_alive():
-            raise FlightError(
+            raise (InputError if self.process.exitcode == BAD_INPUT else FlightError)(
                 self._lifeline.last_words.value.decode(errors="replace") or f"the {self.process.name} died"
             )
 
+    def release(self) -> None:
+        """Ask it to end."""
+        self._lifeline.released.value = 1
+
     def __exit__(self, *_: object) -> None:
+        self.release()
+        self.process.join(LAST_WORK_TIME if self._lifeline.ready.value else 0)
         self.process.terminate()
         self.process.join(10)
         self.process.kill()

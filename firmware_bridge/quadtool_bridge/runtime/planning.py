@@ -1,69 +1,82 @@
 """The navigator's process. It shares only mailboxes with the control loop, so it cannot delay a tick."""
 
-import copy
+import gc
 import math
 import os
-import time
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import deque
+from contextlib import closing
 
 import numpy as np
 
-from quadtool_bridge.autonomy.guide import ENDINGS
-from quadtool_bridge.autonomy.lanes import CONTROL_HZ, STATE, TICKS_PER_PLAN, Array, blocks, only_lane
-from quadtool_bridge.autonomy.navigator import Briefing, Navigator, learned
-from quadtool_bridge.autonomy.reference import PLAN_WIDTH
-from quadtool_bridge.autonomy.shield import CAUSES
-from quadtool_bridge.bundle import Bundle
+from quadtool_bridge.autonomy.deskew import deskewed
+from quadtool_bridge.autonomy.lanes import CONTROL_HZ, TICKS_PER_PLAN, Array
+from quadtool_bridge.autonomy.records import Step, Tick
+from quadtool_bridge.autonomy.vectors import F
 from quadtool_bridge.map_file import save_map
 from quadtool_bridge.runtime.child import Lifeline
-from quadtool_bridge.runtime.mailbox import Mailbox
+from quadtool_bridge.runtime.mail import Mail
+from quadtool_bridge.runtime.mailbox import Letter
+from quadtool_bridge.runtime.orders import Orders, Wiring
+from quadtool_bridge.runtime.sensing import Sensing, SweepCheck
+from quadtool_bridge.sensors.cloud import Cloud
+from quadtool_bridge.sensors.sources import open_source
 
 PERIOD = TICKS_PER_PLAN / CONTROL_HZ
-MAX_POINTS = 50_000  # in a scan
-FRESH = 0.1  # s; an older scan or state is not planned on
+FRESH = 0.1  # s; a sweep is not planned on with a state farther from its time
 LATENCY = 0.008  # s that a state is taken to be old when it arrives
-
-# A letter holds a plan, and then why the flight is over, why the shield changed the plan, and what was wanted.
-ENDING, CAUSE, WANTED = PLAN_WIDTH, PLAN_WIDTH + 1, slice(PLAN_WIDTH + 2, PLAN_WIDTH + 5)
+HISTORY = 45  # ticks; longer than a sweep and its delay
 
 
-@dataclass(frozen=True)
-class Mailboxes:
-    scans: Mailbox = field(default_factory=lambda: Mailbox(3 * MAX_POINTS))  # (3, n), in the sensor's frame
-    states: Mailbox = field(default_factory=lambda: Mailbox(13))  # in the world frame, while navigating
-    plans: Mailbox = field(default_factory=lambda: Mailbox(WANTED.stop))  # stamped with the time of their scan
+class Planning:
+    def __init__(self, orders: Orders, mail: Mail) -> None:
+        self._mail, self._sensor, self._step = mail, orders.bundle.manifest.sensor, Step()
+        self.episodes, self._due = orders.episodes(), -math.inf
+        self._rig = self.episodes.navigator.planner.rig
+        self.check = SweepCheck(self._sensor, self._rig)
+        self._history: deque[Letter] = deque(maxlen=HISTORY)
+        nothing, states = np.zeros((3, 0), np.float32), np.ones((1, 13), np.float32)
+        deskewed(self._rig, nothing, nothing[0], F(1), states, states[0, :1])  # loads the kernel
+
+    def take(self, cloud: Cloud) -> None:
+        """Plan on a sweep the moment it arrives, ten times a second, whatever the sensor's rate."""
+        step = self._step
+        if cloud.time >= self._due and (scan := self._placed(cloud)) is not None:
+            step.number[0] += 1
+            self.episodes.plan(step, scan, cloud.time)
+            self._mail.plans.post(step.values, cloud.time)
+            self._mail.scans.post(np.concatenate([step.values, scan.ravel()]), cloud.time)
+            self.episodes.navigator.review()
+            self._due = max(self._due + PERIOD, cloud.time + PERIOD - 0.8 / self._sensor.rate)
+
+    def _placed(self, cloud: Cloud) -> Array | None:
+        """The scan as at the sweep's end, with the step's inputs filled in; None if there is no state for then."""
+        self._history.extend(self._mail.ticks.drain(HISTORY))
+        if not self._history:
+            return None
+        rows, at, step = np.array([letter.values for letter in self._history]), Tick.columns(), self._step
+        ages = cloud.time - np.array([letter.time for letter in self._history]) + rows[:, at["age"]][:, 0] + LATENCY
+        states, shifts, nearest = rows[:, :13].copy(), rows[:, at["shift"]], abs(ages).argmin()
+        if abs(ages[nearest]) > FRESH:
+            return None
+        states[:, :3] += shifts[nearest, :3] - shifts[:, :3]  # as if any reset had come before the sweep
+        step.state[:], step.lag[0], step.shift[:] = states[nearest], ages[nearest], shifts[nearest]
+        step.episode[:] = rows[-1, at["episode"]]
+        ages = np.minimum.accumulate(ages).astype(np.float32)
+        points = np.ascontiguousarray(cloud.points)
+        return deskewed(self._rig, points, np.ascontiguousarray(cloud.ages), F(self._sensor.range), states, ages)
 
 
-def plan_for_ever(
-    lifeline: Lifeline, bundle: Bundle, briefing: Briefing, mail: Mailboxes, map_file: Path | None
-) -> None:
-    """Plan on a scan the moment it arrives, ten times a second. The map is saved however the flight ends."""
+def plan_for_ever(lifeline: Lifeline, orders: Orders, wiring: Wiring, mail: Mail) -> None:
+    """The map is saved however the flight ends."""
     os.nice(5)  # on a busy core, the control loop goes first
-    manifest, state = bundle.manifest, blocks(STATE, 1)
-    steering = learned(bundle.policy("planner"))
-    rehearsal = Navigator(manifest.envelope, manifest.sensor, copy.deepcopy(briefing), steering)  # loads the kernels
-    only_lane(state)[:7] = *briefing.errand.start, 0, 0, 0, 1
-    rehearsal.plan(state, np.zeros((3, 1), np.float32), 0.0, 0.0)
-    rehearsal.review()
-    navigator, due = Navigator(manifest.envelope, manifest.sensor, briefing, steering), -math.inf
-    try:
-        while lifeline.holds():
-            time.sleep(max(due - time.monotonic(), 0.002))
-            scan, estimate = mail.scans.take(), mail.states.peek()
-            if scan and estimate and scan.time >= due and time.monotonic() - min(scan.time, estimate.time) < FRESH:
-                only_lane(state)[:] = estimate.values
-                points = scan.values.astype(np.float32).reshape(3, -1)
-                plan = navigator.plan(state, points, scan.time, scan.time - estimate.time + LATENCY)
-                mail.plans.post(_letter(navigator, plan), scan.time)
-                navigator.review()
-                due = max(due + PERIOD, scan.time + PERIOD - 0.8 / manifest.sensor.rate)  # whatever the sensor's rate
-    finally:
-        if map_file and navigator.steps:
-            save_map(map_file, briefing.known)
-
-
-def _letter(navigator: Navigator, plan: Array) -> list[float]:
-    change = navigator.interventions.pop() if navigator.interventions else None  # the control loop keeps the log
-    shield = [CAUSES.index(change.cause), *change.wanted] if change else [0, 0, 0, 0]
-    return [*plan, ENDINGS.index(navigator.guide.ending), *shield]
+    with closing(open_source(wiring.sensor, orders.bundle.manifest.sensor)) as source:
+        planning = Planning(orders, mail)
+        gc.freeze()  # a full collection would outlast a step
+        with closing(Sensing(source, planning.check, mail)) as sensing:
+            try:
+                while lifeline.holds():
+                    if cloud := sensing.newest():
+                        planning.take(cloud)
+            finally:
+                if wiring.map_file and planning.episodes.episode > 0:
+                    save_map(wiring.map_file, planning.episodes.navigator.guide.map)

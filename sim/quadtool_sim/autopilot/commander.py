@@ -11,7 +11,26 @@ from quadtool_bridge.link.mavlink import Mode
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.autopilot.position_control import PositionControl
 
-OFFBOARD_TIMEOUT = 1.0  # s for which the last setpoint is still flown
+DEFAULT_PARAMETERS: dict[str, float] = {  # PX4 SITL's, of those that matter here
+    "MAV_SYS_ID": 1,
+    "SYS_AUTOSTART": 0,
+    "THR_MDL_FAC": 0.0,
+    "COM_OF_LOSS_T": 1.0,
+    "COM_OBL_RC_ACT": 0,
+    "COM_RC_OVERRIDE": 1,
+    "COM_RC_IN_MODE": 1,
+    "COM_LOW_BAT_ACT": 3,
+    "COM_FLTT_LOW_ACT": 3,
+    "NAV_RCL_ACT": 2,
+    "RC_MAP_KILL_SW": 0,
+    "SIM_BAT_MIN_PCT": 50.0,
+    "SIM_BAT_DRAIN": 60.0,
+}
+FAILSAFE_DELAY = 0.1  # s at most; PX4 looks at the setpoints ten times a second
+LOSS_ACTIONS = {4: Mode.LAND, 5: Mode.HOLD}  # by COM_OBL_RC_ACT; any other is Position
+DEAD_RECKONING = 5.0  # s without GPS after which there is no position
+STICK_DEAD_ZONE, STICK_CLIMB, STICK_SPEED = 0.1, 2.0, 5.0  # m/s at full deflection
+STICK_STALE = 0.5  # s
 LANDING_SPEED = 0.7  # m/s
 LANDED_AFTER, DISARM_AFTER = 0.5, 2.0  # s on the ground
 IDLE_THROTTLE = 0.09  # above this, body-rate flight counts as airborne
@@ -21,35 +40,63 @@ class Commander:
     def __init__(self, airframe: Airframe) -> None:
         self._curve = F(airframe.max_thrust), F(airframe.rotors.curve)
         self._control = PositionControl()
-        self.now = 0.0
+        self.parameters = dict(DEFAULT_PARAMETERS)
+        self.now = self.fixed = 0.0  # the time, and that of the last GPS fix
+        self.mode: int = Mode.HOLD
         self.intended_mode: int = Mode.HOLD
         self._mode_before: int = Mode.HOLD
         self.armed, self.landed, self.throttle = False, True, 0.0
         self._setpoint = np.full(10, np.nan)  # 10 values for the position controller, or 4 for the rate loop
-        self._held = np.full(10, np.nan)
-        self._setpoint_time = self._airborne_time = -math.inf
+        self._held = np.full(3, np.nan)  # NaN on an axis on which it is yet to come to rest
+        self._sticks = np.zeros(3)  # north, east and down
+        self._setpoint_time = self._airborne_time = self._stick_time = -math.inf
         self._has_flown = False
 
     @property
     def streaming(self) -> bool:
-        return self.now - self._setpoint_time < OFFBOARD_TIMEOUT
+        return self.now - self._setpoint_time < self.parameters["COM_OF_LOSS_T"] + FAILSAFE_DELAY
 
     @property
-    def mode(self) -> int:
-        """Without setpoints it sinks, and it goes back to Offboard unasked when they resume."""
-        lost = self.armed and self.intended_mode == Mode.OFFBOARD and not self.streaming
-        return Mode.POSITION if lost else self.intended_mode
+    def has_position(self) -> bool:
+        return self.now - self.fixed < DEAD_RECKONING
+
+    @property
+    def has_sticks(self) -> bool:
+        return self.now - self._stick_time < STICK_STALE
 
     @property
     def armable(self) -> bool:
-        return self.intended_mode == Mode.HOLD or (self.intended_mode == Mode.OFFBOARD and self.streaming)
+        return self._can_run(self.intended_mode) and self.intended_mode != Mode.LAND
 
     def take_setpoint(self, setpoint: Array) -> None:
         self._setpoint, self._setpoint_time = setpoint, self.now
 
-    def set_mode(self, mode: int, state: Array) -> None:
-        if not (mode == Mode.OFFBOARD and self.armed and not self.streaming):
-            self._mode_before, self.intended_mode, self._held[:3] = self.intended_mode, mode, state[:3]
+    def take_sticks(self, sticks: Array) -> None:
+        overrides = int(self.parameters["COM_RC_OVERRIDE"]) & (2 if self.mode == Mode.OFFBOARD else 1)
+        if self.armed and self.has_sticks and overrides and abs(sticks - self._sticks)[:2].max() > 0.05:
+            self.intended_mode = Mode.POSITION
+        self._sticks, self._stick_time = sticks, self.now
+
+    def set_mode(self, mode: int) -> None:
+        if not self.armed or self._can_run(mode):
+            self._mode_before, self.intended_mode = self.intended_mode, mode
+
+    def follow_reset(self, offset: Array) -> None:
+        self._held += offset
+
+    def _can_run(self, mode: int) -> bool:
+        if mode == Mode.OFFBOARD:
+            return self.streaming and (self.has_position or len(self._setpoint) == 4)
+        return self.has_position and (mode != Mode.POSITION or self.has_sticks)
+
+    def _mode_in_force(self) -> int:
+        """It goes back to the intended one unasked, as soon as that can run again."""
+        if not self.armed or self._can_run(self.intended_mode):
+            return self.intended_mode
+        if not self.has_position:
+            return Mode.LAND  # as PX4 reports its blind descent
+        lost_offboard = self.intended_mode == Mode.OFFBOARD
+        return LOSS_ACTIONS.get(int(self.parameters["COM_OBL_RC_ACT"]), Mode.POSITION) if lost_offboard else Mode.HOLD
 
     def set_armed(self, armed: bool) -> bool:
         if armed == self.armed:
@@ -64,6 +111,8 @@ class Commander:
     def step(self, now: float, state: Array, touching: bool) -> tuple[Array, float]:
         """Body rates and thrust over mass for this tick."""
         self.now = now
+        if (mode := self._mode_in_force()) != self.mode:
+            self.mode, self._held[:] = mode, np.nan
         rates, thrust = self._command(state, touching) if self.armed else (np.zeros(3), 0.0)
         self.throttle = float(throttle_for(F(thrust), *self._curve))
         by_rates = self.mode == Mode.OFFBOARD and len(self._setpoint) == 4
@@ -75,13 +124,23 @@ class Commander:
         return rates, thrust
 
     def _command(self, state: Array, touching: bool) -> tuple[Array, float]:
-        target = self._setpoint if self.mode == Mode.OFFBOARD else self._held.copy()
+        target = self._setpoint if self.mode == Mode.OFFBOARD else self._own_target(state)
         if len(target) == 4:
             throttle = np.clip(np.nan_to_num(target[3]), 0, 1)
             return np.where(np.isfinite(target[:3]), target[:3], state[10:13]), thrust_for(F(throttle), *self._curve)
-        if self.mode not in (Mode.OFFBOARD, Mode.HOLD):
-            target[:6] = *(target[:2] if self.mode == Mode.LAND else (np.nan, np.nan)), np.nan, 0, 0, LANDING_SPEED
         climbing = target[2] < state[2] - 0.1 or target[5] < 0
         if touching and not climbing:
             return np.zeros(3), 0.0
         return self._control.step(state, target, not touching)
+
+    def _own_target(self, state: Array) -> Array:
+        """On each axis, a velocity or else the place where it came to rest."""
+        velocity = np.zeros(3)
+        if self.mode == Mode.POSITION and self.has_sticks:
+            deflection = np.sign(self._sticks) * np.maximum(abs(self._sticks) - STICK_DEAD_ZONE, 0)
+            velocity = deflection * (STICK_SPEED, STICK_SPEED, STICK_CLIMB)
+        elif self.mode != Mode.HOLD:
+            velocity[2] = LANDING_SPEED
+        settles = np.isnan(self._held) & (abs(state[3:6]) < 0.2)
+        self._held = np.where(velocity != 0, np.nan, np.where(settles, state[:3], self._held))
+        return np.concatenate([self._held, velocity, np.full(4, np.nan)])

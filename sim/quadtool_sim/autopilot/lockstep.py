@@ -38,12 +38,11 @@ class Sensors:
     def __init__(self, mav: Any, seed: int) -> None:
         self._mav, self._rng, self._velocity = mav, np.random.default_rng(seed), np.zeros(3)
 
-    def send(self, step: int, state: Array) -> None:
+    def send(self, step: int, state: Array, has_gps: bool) -> None:
         stamp, position, velocity = step * STEP_MICROSECONDS, state[:3], state[3:6]
         if step % 25 == 0:
-            self._send_gps(
-                stamp, self._rng.normal(position, POSITION_NOISE), self._rng.normal(velocity, VELOCITY_NOISE)
-            )
+            if has_gps:
+                self._send_gps(stamp, *self._rng.normal([position, velocity], [[POSITION_NOISE], [VELOCITY_NOISE]]))
             send_truth(self._mav, stamp, state)
         acceleration = np.clip((velocity - self._velocity) / STEP, -MAX_ACCELERATION, MAX_ACCELERATION)
         force, self._velocity = acceleration - (0, 0, GRAVITY), self._velocity + STEP * acceleration
@@ -76,7 +75,7 @@ def simulate_for_px4(
         while lifeline.holds():
             step += 1
             state = truth.astype(float)
-            sensors.send(step, state)
+            sensors.send(step, state, not stage.gps_lost.value)
             stage.show(step * STEP, state)
             # PX4 answers each step, except while it starts and in a mode that runs no rate loop. Then we run free.
             answer = _answer(link, ANSWER_TIMEOUT * answering, require_running)

@@ -9,34 +9,41 @@ from quadtool_bridge.autonomy.lanes import STATE, Array, blocks, only_lane
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.runtime.child import Lifeline
 from quadtool_bridge.runtime.mailbox import PROCESSES, Mailbox
+from quadtool_bridge.sensors.sender import CloudSender
+from quadtool_sim.livox import SimulatedLivox
 from quadtool_sim.world.index import build_index
 from quadtool_sim.world.lidar import Lidar
 from quadtool_sim.world.world import World
 
 MAX_RATE = 250  # Hz at which a simulator shows its state
+AFTERMATH = 90  # s past the time limit that can be recorded
+LEGS = 0.2  # m at which a parked vehicle holds its LiDAR; the physics have none
 MAX_LAG = 0.02  # s that a simulator may catch up; a longer stall is lost time, never a burst
 
 
 class Stage:
     """Made by the flight, handed to the simulator's process, and read back afterwards."""
 
-    def __init__(self, world: World, sensor: Sensor, scans: Mailbox) -> None:
-        self.world, self._sensor, self._scans = world, sensor, scans
-        self._rolling = PROCESSES.RawValue("b", 0)
+    def __init__(self, world: World, sensor: Sensor, lidar_port: int | None) -> None:
+        """Scans go to the runtime's sensor socket at that port; with none, they go out as a Mid-360's packets."""
+        self.world, self._sensor, self._lidar_port = world, sensor, lidar_port
+        self._rolling, self.lidar_lost, self.gps_lost = (PROCESSES.RawValue("b", 0) for _ in range(3))
         self._row_count = PROCESSES.RawValue("q", 0)
-        self._rows = PROCESSES.RawArray("d", 4 * MAX_RATE * math.ceil(world.time_limit + 10))
+        self._rows = PROCESSES.RawArray("d", 4 * MAX_RATE * math.ceil(world.time_limit + AFTERMATH))
 
     def roll(self, rolling: bool) -> None:
         """Start or stop the recording. The world's clock, and its movers, start with it."""
         self._rolling.value = rolling
 
-    def trajectory(self) -> tuple[Array, Array]:
-        rows = np.frombuffer(self._rows).reshape(-1, 4)[: self._row_count.value].copy()
+    def trajectory(self, last: int = 0) -> tuple[Array, Array]:
+        """All of it, or its last so many rows."""
+        rows = np.frombuffer(self._rows).reshape(-1, 4)[: self._row_count.value][-last:].copy()
         return rows[:, 0], rows[:, 1:]
 
     def open(self) -> None:
         """Call once in the simulator's process, before `show`."""
         self._lidar = Lidar(self._sensor, build_index([self.world]))
+        self._sender = CloudSender(self._lidar_port) if self._lidar_port else SimulatedLivox()
         self._state, self._scan_count = blocks(STATE, 1), 0
         self._scan_due = 0.0
         self._began: float | None = None
@@ -51,10 +58,11 @@ class Stage:
         if self._rolling.value and at < len(self._rows):
             self._rows[at : at + 4] = clock, *state[:3]
             self._row_count.value += 1
-        if now >= self._scan_due:
-            self._scan_due = max(self._scan_due + 1 / self._sensor.rate, now)
-            only_lane(self._state)[: len(state)] = state
-            self._scans.post(self._scan(clock))
+        if now >= self._scan_due and not self.lidar_lost.value:
+            self._scan_due, pose = max(self._scan_due + 1 / self._sensor.rate, now), only_lane(self._state)
+            pose[: len(state)], pose[2] = state, min(state[2], -LEGS)
+            taken = time.monotonic()
+            self._sender.send(self._scan(clock)[0], taken)
 
     def _scan(self, clock: float) -> Array:
         self._scan_count += 1

@@ -162,3 +162,9 @@ def open_field(distance: float) -> World:
     start, goal = np.array([[0, 0, -10.0], [distance, 0, -10.0]])
     low, high = np.array([[-20, -20, -30.0], [distance + 20, 20, 0]])
     return World("step", low, high, start, goal, 9 + distance / 5, np.zeros(0, SHAPE))
+
+
+def drill_field() -> World:
+    """Room to cruise, and to stop anywhere."""
+    start, goal, low, high = np.array([[0, 0, -5.0], [60, 0, -5], [-30, -40, -20], [100, 40, 0]])
+    return World("field", low, high, start, goal, 60, np.zeros(0, SHAPE))

@@ -3,12 +3,13 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from quadtool.console import Result, tracked
+from quadtool.console import tracked
 from quadtool.evaluation.course import Entrant
 from quadtool.evaluation.parallel import fly_worlds, group_count, workers
 from quadtool.evaluation.tally import report, tally
 from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
+from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.map_file import load_map
 from quadtool_sim.world.generators import EVALUATION, KINDS, suite

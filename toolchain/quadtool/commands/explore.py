@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from quadtool.console import Result, say
+from quadtool.console import say
 from quadtool.evaluation.course import Entrant, fly_briefed
 from quadtool.evaluation.coverage import coverage
 from quadtool.sitl.session import Sortie, fly_sortie
 from quadtool.workspace import chosen_bundle, claim_file, make_folder
 from quadtool_bridge.autonomy.guide import MAPPED
 from quadtool_bridge.bundle import Bundle
+from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.map_file import load_map, save_map
+from quadtool_bridge.runtime.orders import Conduct, Orders
 from quadtool_sim.world.generators import EVALUATION, generate
 from quadtool_sim.world.world import World, load_world
 
@@ -28,8 +30,8 @@ def run(options: Namespace) -> Result:
         make_folder(options.trajectories)
     summary: dict[str, Any] = {"bundle": str(bundle.path), "world": world.name}
     if options.px4 or options.connect:
-        sortie = Sortie(bundle, world, briefing, px4=options.px4, url=options.connect, seed=options.seed)
-        summary |= fly_sortie(replace(sortie, trajectories=options.trajectories, map_file=options.out), say)
+        orders = Orders(bundle, briefing, Conduct(from_start=True))
+        summary |= fly_sortie(Sortie.of(options, orders, world, map_file=options.out), say)
     else:
         say(f"Exploring {world.name}")
         try:

@@ -1,10 +1,11 @@
 from argparse import Namespace
 from typing import Any
 
-from quadtool.console import Result, gate_report, gate_summary, say
+from quadtool.console import gate_report, gate_summary, say
 from quadtool.export.bundling import build_bundle, write_bundle
 from quadtool.training.run import Run
 from quadtool.workspace import BUNDLES, claim_folder, latest, new_folder, note_latest
+from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
 
 

@@ -1,12 +1,15 @@
 from argparse import Namespace
 from typing import Any
 
-from quadtool.console import Result, say
+from quadtool.console import say
 from quadtool.sitl.session import Sortie, fly_sortie
 from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
+from quadtool_bridge.cli import Result
+from quadtool_bridge.errors import InputError
 from quadtool_bridge.map_file import load_map
-from quadtool_sim.world.generators import EVALUATION, generate, open_field
+from quadtool_bridge.runtime.orders import Conduct, Orders
+from quadtool_sim.world.generators import EVALUATION, drill_field, generate, open_field
 from quadtool_sim.world.world import load_world
 
 DEFAULT_STEP = 5.0  # m
@@ -14,23 +17,26 @@ DEFAULT_STEP = 5.0  # m
 
 def run(options: Namespace) -> Result:
     bundle = Bundle.load(chosen_bundle(options.bundle), options.precision)
-    step = options.step
-    if not (step or options.world or "planner" in bundle.graphs):
+    step, radius = options.step, bundle.manifest.envelope.radius
+    if options.fault and step:
+        raise InputError("--fault is injected in cruise, which --step does not have")
+    if options.fault:
+        bundle.graph("planner")
+    elif not (step or options.world or "planner" in bundle.graphs):
         step = DEFAULT_STEP
         say(f"This bundle has no planner, so it flies a {step:g} m step in the open")
     if options.world:
         world = load_world(options.world)
+    elif step or options.fault:
+        world = open_field(step) if step else drill_field()
     else:
-        radius = bundle.manifest.envelope.radius
-        world = open_field(step) if step else generate("forest", EVALUATION, options.seed, radius)
-    world.require_room(bundle.manifest.envelope.radius)
-    briefing = world.briefing(bundle.manifest.envelope.radius, options.map and load_map(options.map))
+        world = generate("forest", EVALUATION, options.seed, radius)
+    world.require_room(radius)
+    briefing = world.briefing(radius, options.map and load_map(options.map))
     if options.trajectories:
         make_folder(options.trajectories)
-    learned = options.control == "learned"
-    sortie = Sortie(
-        bundle, world, briefing, bool(step), learned, options.px4, options.connect, options.seed, options.trajectories
-    )
+    conduct = Conduct(from_start=True, step=bool(step), learned=options.control == "learned")
+    sortie = Sortie.of(options, Orders(bundle, briefing, conduct), world, fault=options.fault, baud=options.baud)
     summary = {"bundle": str(bundle.path)} | fly_sortie(sortie, say)
     return Result(summary["outcome"] == "success", _report(summary), summary)
 
@@ -38,7 +44,11 @@ def run(options: Namespace) -> Result:
 def _report(s: dict[str, Any]) -> str:
     autopilot = "PX4" if s["autopilot"] == "px4" else "the stand-in autopilot, which is not PX4"
     lines = [f"{s['world']} on {autopilot}: {s['outcome']}" + (f" ({s['cause']})" if s["cause"] else "")]
-    if "settling_time" in s:
+    if "fault_time" in s:
+        answered = "never" if s["response_time"] is None else f"after {s['response_time']:.3f} s"
+        lines.append(f"  {s['fault']} at {s['fault_time']:.1f} s, answered {answered}: {s['response']}")
+        lines.append(f"  {s['height_lost']:.2f} m of height lost in the next 5 s")
+    elif "settling_time" in s:
         settled = "never stayed" if s["settling_time"] is None else f"after {s['settling_time']:.2f} s, stayed"
         lines.append(f"  {settled} within 10 cm; ended {100 * s['final_error']:.1f} cm from the target")
     elif "time" in s:
@@ -51,4 +61,4 @@ def _report(s: dict[str, Any]) -> str:
             f"  {s['missed_deadlines']} missed deadlines; 99 % of ticks took {s['tick_p99_us']} µs or less",
         ]
     lines.append("  landed and disarmed" if s["landed"] else "  did not land")
-    return "\n".join(lines)
+    return "\n".join([*lines, f"  its log is {s['log']}"] if s["log"] else lines)

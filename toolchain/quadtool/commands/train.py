@@ -1,12 +1,13 @@
 import time
 from argparse import Namespace
 
-from quadtool.console import Result, gate_report, gate_summary, say
+from quadtool.console import gate_report, gate_summary, say
 from quadtool.training.request import Request, run_for
 from quadtool.training.run import exclusively
 from quadtool.training.session import train
 from quadtool.workspace import note_latest
 from quadtool_bridge.autonomy.surfaces import WIDEST_VEHICLE
+from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
 from quadtool_sim.airframe import load_airframe
 from quadtool_sim.world.lidar import load_sensor

@@ -22,6 +22,7 @@ from quadtool_sim.autopilot.stage import Stage, mirror
 from quadtool_sim.autopilot.stand_in import simulate_stand_in
 
 TRUTH = "HIL_STATE_QUATERNION"
+PILOT_SYSTEM = 255  # a ground station's
 
 
 class TruthRelay:
@@ -64,7 +65,7 @@ def open_backend(stage: Stage, airframe: Airframe, seed: int, px4: Path | None, 
         address = f"udpin:127.0.0.1:{COMPANION_PORT if px4 else 0}" if url is None else url
         if px4:
             startup_files(px4)
-        autopilot, relay = stack.enter_context(closing(Autopilot.listen(address))), None
+        autopilot, relay = stack.enter_context(closing(Autopilot.open(address, system=PILOT_SYSTEM))), None
         if px4:
             server = stack.enter_context(bound(socket.SOCK_STREAM, ("127.0.0.1", SIMULATOR_PORT)))
             server.listen(1)

@@ -1,9 +1,11 @@
-"""Connect, arm, take off, navigate, land, disarm; and judge the flight by the simulator's truth."""
+"""Connect, arm, take off, hand over to the runtime, land, disarm."""
 
-import gc
 import math
-from collections.abc import Callable
-from contextlib import ExitStack
+import socket
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,174 +13,223 @@ from typing import Any
 import numpy as np
 
 from quadtool.sitl.backends import Backend, open_backend
-from quadtool.sitl.handshake import shake_hands
-from quadtool_bridge.autonomy.navigator import Briefing
-from quadtool_bridge.autonomy.route import GOAL_RADIUS
-from quadtool_bridge.autonomy.vectors import F
-from quadtool_bridge.bundle import Bundle
+from quadtool.sitl.companion import Companion
+from quadtool.sitl.drills import CRUISE, MAY_LAND, Drill
+from quadtool.sitl.handshake import fit_to_fly, shake_hands
+from quadtool.sitl.relay import Relay, SerialRelay
+from quadtool.sitl.safety_pilot import SafetyPilot
+from quadtool.sitl.verdict import judged
+from quadtool_bridge.autonomy.guide import ENDINGS, MAPPED
 from quadtool_bridge.errors import FlightError, InputError
-from quadtool_bridge.runtime import flight
-from quadtool_bridge.runtime.child import Child
-from quadtool_bridge.runtime.pilot import Pilot, TakenOverError
-from quadtool_bridge.runtime.planning import Mailboxes, plan_for_ever
+from quadtool_bridge.link.mavlink import Mode
+from quadtool_bridge.link.transport import bound
+from quadtool_bridge.log.preamble import new_log
+from quadtool_bridge.runtime.course import Phase
+from quadtool_bridge.runtime.loop import STEADY_NEWS
+from quadtool_bridge.runtime.orders import Orders, Wiring
+from quadtool_bridge.runtime.supervisor import State
 from quadtool_bridge.shield_log import write_shield_log
 from quadtool_sim.airframe import airframe_of
 from quadtool_sim.autopilot.stage import Stage
-from quadtool_sim.world.index import build_index, clearances
-from quadtool_sim.world.score import score, settling_time, write_trajectory
+from quadtool_sim.world.score import settling_time, write_trajectory
 from quadtool_sim.world.world import World
 
-STEP_PREPARATION = 4.0  # s of hover before a step
+HOVER_TIMEOUT, LAST_HOVER = 30.0, 2.5  # s
+SIMULATED_LIVOX = "livox:127.0.0.1:127.0.0.1"
 
 
 @dataclass(frozen=True)
 class Sortie:
-    bundle: Bundle
+    orders: Orders
     world: World
-    briefing: Briefing
-    step: bool = False  # jump the target to the goal, in place of navigating
-    learned: bool = True  # False leaves the tracking to the autopilot's own position controller
+    logs: Path
     px4: Path | None = None
     url: str | None = None
     seed: int = 0
     trajectories: Path | None = None
     map_file: Path | None = None  # where to save the map
+    fault: str | None = None
+    baud: int | None = None
+    livox: bool = False  # send the scans as a Mid-360's packets, in place of through the sensor socket
+
+    @classmethod
+    def of(cls, options: Namespace, orders: Orders, world: World, **more: Any) -> "Sortie":
+        return cls(
+            orders, world, options.logs, options.px4, options.connect, options.seed, options.trajectories, **more
+        )
+
+
+@dataclass(frozen=True)
+class Field:
+    """All that a runtime needs around it."""
+
+    backend: Backend
+    pilot: SafetyPilot
+    stage: Stage
+    wiring: Wiring
+
+
+@contextmanager
+def prepared_field(sortie: Sortie) -> Iterator[Field]:
+    with closing(bound(socket.SOCK_STREAM, ("127.0.0.1", 0))) as probe:
+        port = probe.getsockname()[1]
+    bundle = sortie.orders.bundle
+    stage = Stage(sortie.world, bundle.manifest.sensor, None if sortie.livox else port)
+    with ExitStack() as stack:
+        backend = stack.enter_context(open_backend(stage, airframe_of(bundle), sortie.seed, sortie.px4, sortie.url))
+        backend.simulator.wait_until_ready()
+        shake_hands(backend)
+        stack.enter_context(fit_to_fly(backend.autopilot, restored=bool(sortie.url)))
+        line = backend.autopilot.transport
+        relay = stack.enter_context(closing(SerialRelay(line, sortie.baud) if sortie.baud else Relay(line)))
+        pilot = SafetyPilot(backend.autopilot, relay)
+        pilot.chores.append(backend.simulator.require_alive)
+        sensor = SIMULATED_LIVOX if sortie.livox else f"socket:{port}"
+        yield Field(backend, pilot, stage, Wiring(relay.url, sensor, new_log(sortie.logs), map_file=sortie.map_file))
 
 
 def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
     """Fly, and return the summary."""
-    bundle, world, mail = sortie.bundle, sortie.world, Mailboxes()
-    airframe, plans = airframe_of(bundle), "planner" in bundle.graphs and not sortie.step
-    if not plans and len(world.shapes):
-        raise InputError(f"{bundle.path} has no planner, so it cannot fly among the obstacles of {world.name}")
-    stage = Stage(world, bundle.manifest.sensor, mail.scans)
-    with ExitStack() as stack:
-        backend = stack.enter_context(open_backend(stage, airframe, sortie.seed, sortie.px4, sortie.url))
-        children = [backend.simulator]
-        if plans:
-            planner = Child("planner", plan_for_ever, bundle, sortie.briefing, mail, sortie.map_file)
-            children.append(stack.enter_context(planner))
-        navigation = flight.Navigation(bundle.manifest.envelope, sortie.briefing, 0.0, mail if plans else None)
-        pilot = Pilot(backend.autopilot, bundle, backend.relay.relay if backend.relay else lambda: None)
-        for child in children:
-            child.wait_until_ready()
-        shake_hands(pilot, backend)
-        gc.freeze()  # a full collection would outlast a tick
-        stack.callback(gc.unfreeze)
-        summary: dict[str, Any] = {
-            "autopilot": backend.name,
+    orders, world = sortie.orders, sortie.world
+    if not orders.plans and len(world.shapes):
+        raise InputError(f"{orders.bundle.path} has no planner, so it cannot fly among the obstacles of {world.name}")
+    if sortie.url and sortie.fault == "gps-loss":
+        raise InputError("gps-loss needs our own physics: use --px4, or the stand-in")
+    with prepared_field(sortie) as field, Companion(orders, field.wiring, sortie.fault == "nan-output") as companion:
+        summary = {
+            "autopilot": field.backend.name,
             "world": world.name,
-            "control": "learned" if sortie.learned else "px4",
-        }
-        summary |= _fly(sortie, backend, pilot, navigation, stage, say)
-    if sortie.trajectories and plans:
-        write_shield_log(sortie.trajectories, world.name, navigation.interventions)
-    summary["interventions"] = [change._asdict() for change in navigation.interventions]
-    summary["shielded_share"] = len(navigation.interventions) / max(navigation.plans, 1)
-    return summary | _judged(sortie, stage, airframe.radius, summary)
+            "control": "learned" if orders.conduct.learned else "px4",
+        } | _Flight(sortie, field, companion, say).fly()
+        companion.child.release()
+        field.pilot.chores.clear()
+        field.pilot.wait(lambda: not companion.child.process.is_alive(), 10)
+    if sortie.trajectories and orders.plans:
+        write_shield_log(sortie.trajectories, world.name, companion.interventions)
+    summary["log"] = str(companion.logs[0]) if companion.logs[0].exists() else None
+    summary["interventions"] = [change._asdict() for change in companion.interventions]
+    summary["shielded_share"] = len(companion.interventions) / max(companion.plans, 1)
+    return summary | _judged(sortie, field.stage, summary)
 
 
-def _fly(
-    sortie: Sortie,
-    backend: Backend,
-    pilot: Pilot,
-    navigation: flight.Navigation,
-    stage: Stage,
-    say: Callable[[str], None],
-) -> dict[str, Any]:
-    world, autopilot, ticker = sortie.world, backend.autopilot, pilot.ticker
-    summary: dict[str, Any] = {"outcome": "aborted", "cause": None, "landed": False, "hover_throttle": None}
-    start, stamp = flight.target_at(world.start, 0.0), autopilot.state_stamp
-    ours_to_land, interrupted = True, False
-    try:
-        say("arming")
-        flight.arm(pilot)
-        pilot.origin = world.start * [1, 1, 0] - autopilot.state[:3]
-        say("taking off")
-        summary["hover_throttle"] = flight.take_off(pilot, world.start, 0.0)
-        if sortie.learned:
-            pilot.engage(summary["hover_throttle"])
-        flight.hold(pilot, start, STEP_PREPARATION * sortie.step)
-        flight.settle(pilot, start)
-        if backend.relay:
-            backend.relay.anchor(world.start)
-        say("stepping" if sortie.step else "navigating")
-        stage.roll(True)
-        ticker.restart_statistics()
-        stamp = autopilot.state_stamp
-        if sortie.step:
-            flight.hold(pilot, flight.target_at(world.goal, 0.0), world.time_limit)
-            arrived = math.dist(pilot.values[:3], world.goal) < GOAL_RADIUS
-        else:
-            arrived = navigation.fly(pilot, world.time_limit)
-        summary |= _timing(pilot, navigation, stamp)
-        if not arrived and navigation.ending:
-            summary["cause"] = navigation.ending
-            say(f"hovering: {navigation.ending}")
-        if not sortie.step:
-            navigation.stop(pilot)
-        summary["outcome"] = "success" if arrived else "did not arrive"
-    except FlightError as error:
-        summary |= _timing(pilot, navigation, stamp) | {"cause": _cause(error, backend)}
-        ours_to_land = not isinstance(error, TakenOverError)
-    except KeyboardInterrupt:
-        # A simulator of our own is simply shut down; anyone else's is left with its vehicle landed.
-        ours_to_land, interrupted = bool(backend.relay), True
-    stage.roll(False)
-    if ours_to_land and autopilot.armed and backend.simulator.process.is_alive():
+class _Flight:
+    def __init__(self, sortie: Sortie, field: Field, companion: Companion, say: Callable[[str], None]) -> None:
+        self._sortie, self._field, self._companion, self._pilot, self._say = sortie, field, companion, field.pilot, say
+        self._summary: dict[str, Any] = {"outcome": "aborted", "cause": None, "landed": False, "hover_throttle": None}
+        self._pace: float | None = None
+
+    def fly(self) -> dict[str, Any]:
+        backend, companion, summary, interrupted = self._field.backend, self._companion, self._summary, False
+        companion.start()
+        companion.child.wait_until_ready(self._pilot.attend)
+        self._pilot.chores.append(companion.follow)
         try:
-            say("landing")
-            flight.land(pilot)
-            summary["landed"] = True
+            self._hand_over()
+            self._follow()
         except FlightError as error:
-            summary |= {"outcome": "aborted", "cause": summary["cause"] or _cause(error, backend)}
-    if interrupted:
-        raise KeyboardInterrupt
-    return summary
+            summary["cause"] = self._cause(error)
+        except KeyboardInterrupt:
+            interrupted = True
+        self._field.stage.roll(False)
+        # Interrupted, a simulator of our own is simply shut down; anyone else's is left with its vehicle landed.
+        if backend.autopilot.armed and backend.simulator.process.is_alive() and (backend.relay or not interrupted):
+            self._land()
+        if interrupted:
+            raise KeyboardInterrupt
+        rates = {"planner_hz": companion.timing.rate(companion.plans), "real_time_factor": self._pace}
+        return summary | companion.timing.summary() | rates
+
+    def _hand_over(self) -> None:
+        pilot, companion, world = self._pilot, self._companion, self._sortie.world
+        self._say("arming")
+        pilot.arm()
+        self._say("taking off")
+        pilot.take_off(-world.start[2])
+        began = time.monotonic()
+
+        def is_steady() -> bool:
+            companion.child.require_alive()
+            return bool(companion.events) and companion.events[-1][1] == STEADY_NEWS
+
+        # A hover can end in the very moment of the switch, which is then refused.
+        while companion.phase < Phase.UNDER_WAY:
+            if not pilot.wait(is_steady, began + HOVER_TIMEOUT - time.monotonic()):
+                raise FlightError(f"the runtime could not take over: {self._last_event()}")
+            pilot.select(Mode.OFFBOARD)
+            pilot.wait(lambda: companion.state > State.READY, 1)
+            pilot.wait(lambda: companion.phase >= Phase.UNDER_WAY or companion.state <= State.READY, HOVER_TIMEOUT)
+            if companion.phase < Phase.UNDER_WAY:
+                pilot.select(Mode.POSITION)
+        self._summary["hover_throttle"] = float(companion.tick.hover_throttle[0])
+
+    def _follow(self) -> None:
+        pilot, companion, sortie, stage = self._pilot, self._companion, self._sortie, self._field.stage
+        if relay := self._field.backend.relay:
+            relay.anchor(sortie.world.start)
+            pilot.listener = relay.relay
+        stage.roll(True)
+        estimate, steps = pilot.autopilot.estimate, sortie.orders.conduct.step
+        began = estimate.stamp, time.monotonic()
+
+        def is_over() -> bool:
+            companion.child.require_alive()
+            return companion.phase == Phase.IDLE or (companion.phase > Phase.UNDER_WAY and not steps)
+
+        pilot.wait(is_over, CRUISE if sortie.fault else sortie.world.time_limit)
+        self._pace = round((estimate.stamp - began[0]) / (time.monotonic() - began[1]), 2)
+        if companion.phase == Phase.IDLE:
+            given_up = (text for _, text in companion.events if text.startswith(("stopping", "handing", "silent")))
+            raise FlightError([*given_up][-1].split(": ", 1)[1])
+        if sortie.fault:
+            return self._drill(sortie.fault)
+        ending = ENDINGS[int(companion.step.ending[0])] if companion.phase == Phase.ENDED else None
+        arrived = companion.phase == Phase.ARRIVED or ending == MAPPED
+        self._summary |= {"outcome": "success" if arrived else "did not arrive", "cause": None if arrived else ending}
+        if companion.phase == Phase.UNDER_WAY:
+            companion.child.release()
+        pilot.wait(lambda: False, LAST_HOVER * (not steps))
+
+    def _drill(self, name: str) -> None:
+        if self._companion.phase != Phase.UNDER_WAY:
+            raise FlightError(f"the flight was over before {name} could be injected: it needs {CRUISE:g} s of cruise")
+        self._say(f"injecting {name}")
+        scan_time = 1 / self._sortie.orders.bundle.manifest.sensor.rate
+        drill = Drill(name, self._pilot, self._companion, self._field.stage, scan_time)
+        drill.run()
+        figures, miss = drill.verdict()
+        self._summary |= figures | {"outcome": "drill failed" if miss else "success", "cause": miss}
+
+    def _land(self) -> None:
+        try:
+            self._say("landing")
+            self._pilot.land()
+            self._summary["landed"] = True
+        except FlightError as error:
+            self._summary |= {"outcome": "aborted", "cause": self._summary["cause"] or self._cause(error)}
+
+    def _last_event(self) -> str:
+        return self._companion.events[-1][1] if self._companion.events else "it said nothing"
+
+    def _cause(self, error: FlightError) -> str:
+        simulator = self._field.backend.simulator
+        simulator.process.join(0.05)
+        try:
+            simulator.require_alive()  # if it has died, that is the deeper cause
+        except FlightError as death:
+            return str(death)
+        return str(error)
 
 
-def _cause(error: FlightError, backend: Backend) -> str:
-    backend.simulator.process.join(0.2)
-    try:
-        backend.simulator.require_alive()  # if it has died, that is the deeper cause
-    except FlightError as death:
-        return str(death)
-    return str(error)
-
-
-def _timing(pilot: Pilot, navigation: flight.Navigation, first_stamp: int) -> dict[str, Any]:
-    ticker = pilot.ticker
-
-    def rate(count: float) -> float | None:
-        return round(count / ticker.seconds, 2) if ticker.seconds >= 1 else None
-
-    return {
-        "control_hz": rate(ticker.ticks),
-        "planner_hz": rate(navigation.plans),
-        "missed_deadlines": ticker.missed,
-        "tick_median_us": ticker.work_percentile(50),
-        "tick_p99_us": ticker.work_percentile(99),
-        "real_time_factor": rate((pilot.autopilot.state_stamp - first_stamp) / 1e6),
-    }
-
-
-def _judged(sortie: Sortie, stage: Stage, radius: float, summary: dict[str, Any]) -> dict[str, Any]:
-    world, (times, positions) = sortie.world, stage.trajectory()
+def _judged(sortie: Sortie, stage: Stage, flown: dict[str, Any]) -> dict[str, Any]:
+    world, orders, (times, positions) = sortie.world, sortie.orders, stage.trajectory()
     if not len(times):
         return {}
     if sortie.trajectories:
         write_trajectory(sortie.trajectories, world, times, positions)
-    room = clearances(
-        build_index([world]), np.zeros(len(times), np.int64), positions.astype(F), times.astype(F), F(radius)
-    )
-    explores = sortie.briefing.explores
-    result = score(replace(world, goal=np.full(3, np.inf)) if explores else world, times, positions, room)
-    outcome = result.outcome if room.min() > 0 else "collision"  # also while stopping at the goal
+    aimless = orders.briefing.explores or "fault" in flown
     # Another simulator's estimate can be off by more than the goal's radius, so there the estimate judges arrival.
-    by_estimate = sortie.url or explores or summary["outcome"] == "aborted"
-    if outcome == "success" or (outcome == "did not arrive" and by_estimate):
-        outcome = summary["outcome"]
-    verdict = {"outcome": outcome, "time": result.time, "length": result.length, "clearance": float(room.min())}
-    verdict["cause"] = summary["cause"] or (result.cause if outcome == result.outcome else None)
+    by_truth = not (sortie.url or aimless or flown["outcome"] == "aborted")
+    scored = replace(world, goal=np.full(3, np.inf)) if aimless else world
+    verdict = judged(scored, times, positions, orders.envelope.radius, flown, by_truth, sortie.fault in MAY_LAND)
     verdict["final_error"] = math.dist(positions[-1], world.goal)
-    return verdict | ({"settling_time": settling_time(times, positions - world.goal)} if sortie.step else {})
+    return verdict | ({"settling_time": settling_time(times, positions - world.goal)} if orders.conduct.step else {})

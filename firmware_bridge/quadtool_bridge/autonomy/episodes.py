@@ -1,0 +1,53 @@
+"""From a step's state and scan to its plan. It has no other input, so a log's steps can be run through it again."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from quadtool_bridge.autonomy.controller import Policy
+from quadtool_bridge.autonomy.guide import ENDINGS
+from quadtool_bridge.autonomy.lanes import STATE, Array, blocks, only_lane
+from quadtool_bridge.autonomy.navigator import Briefing, Navigator, learned
+from quadtool_bridge.autonomy.records import Step
+from quadtool_bridge.autonomy.reference import Envelope
+from quadtool_bridge.autonomy.sensor import Sensor
+from quadtool_bridge.autonomy.shield import CAUSES
+
+
+class Episodes:
+    """Each episode has a new navigator, which starts where the vehicle is and knows only the briefing.
+
+    In episode 0 someone else is flying, and its goal is where it starts. So is every goal if the vehicle only `hovers`.
+    """
+
+    def __init__(self, policy: Policy, envelope: Envelope, sensor: Sensor, briefing: Briefing, hovers: bool) -> None:
+        self._steering, self._envelope, self._sensor = learned(policy), envelope, sensor
+        self._briefing, self._hovers, self._state = briefing, hovers, blocks(STATE, 1)
+        self.episode = 0.0
+        rehearsal = Step()  # loads the kernels
+        rehearsal.position[:], rehearsal.attitude[0], rehearsal.episode[0] = briefing.errand.start, 1, -1
+        self.plan(rehearsal, np.zeros((3, 1), np.float32), 0.0)
+        self.navigator.review()
+
+    def plan(self, step: Step, scan: Array, time: float) -> None:
+        """Fill in the step's plan. Call `navigator.review` once that is on its way."""
+        if step.episode[0] != self.episode:
+            self._begin(step)
+        navigator, shift = self.navigator, step.shift - self._shift
+        if shift.any():
+            navigator.shift(shift[:3], float(shift[3]), self._briefing.known, self._stays)
+            self._shift = step.shift.copy()
+        only_lane(self._state)[:] = step.state
+        step.plan[:] = navigator.plan(self._state, scan, time, step.lag[0])
+        change = navigator.interventions.pop() if navigator.interventions else None
+        step.cause[0], step.wanted[:] = (CAUSES.index(change.cause), change.wanted) if change else (0, 0)
+        step.ending[0] = ENDINGS.index(navigator.guide.ending)
+
+    def _begin(self, step: Step) -> None:
+        self.episode, self._shift = float(step.episode[0]), step.shift.copy()
+        self._stays = self._hovers or not self.episode
+        briefing, start = self._briefing, step.position.astype(float)
+        errand = replace(briefing.errand, start=start, goal=start.copy() if self._stays else briefing.errand.goal)
+        known = replace(briefing.known, cells=briefing.known.cells.copy())
+        briefing = Briefing(errand, known, briefing.explores and not self._stays)
+        self.navigator = Navigator(self._envelope, self._sensor, briefing, self._steering)

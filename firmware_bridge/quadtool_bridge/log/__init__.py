@@ -1,0 +1,1 @@
+"""The flight log: writing it, reading it, and running it through the navigator again."""

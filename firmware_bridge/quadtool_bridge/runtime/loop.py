@@ -1,0 +1,162 @@
+"""One control tick: sample, decide, act, publish."""
+
+import math
+import time
+
+from quadtool_bridge.autonomy.helm import Helm
+from quadtool_bridge.autonomy.records import Tick
+from quadtool_bridge.link.autopilot import IGNORE_POSITION, IGNORE_YAW, Autopilot
+from quadtool_bridge.link.mavlink import mavlink
+from quadtool_bridge.runtime.clock import Timing
+from quadtool_bridge.runtime.course import Course, Phase
+from quadtool_bridge.runtime.faults import Fault
+from quadtool_bridge.runtime.hover import Hover
+from quadtool_bridge.runtime.mail import Mail, post_text, text_of
+from quadtool_bridge.runtime.orders import Orders
+from quadtool_bridge.runtime.supervisor import Situation, State, Supervisor
+from quadtool_bridge.runtime.watch import LONGEST_STALL, STALE, Watch
+
+STEADY_NEWS = "steady: control can be taken"
+FAULT_NEWS_INTERVAL = 2.0  # s between reports of what would keep control from being taken
+
+
+class ControlLoop:
+    """The controller and the planner run in every state, so that the load is known before control is taken."""
+
+    def __init__(self, autopilot: Autopilot, orders: Orders, helm: Helm, mail: Mail) -> None:
+        self.autopilot, self._helm, self._mail, self._conduct = autopilot, helm, mail, orders.conduct
+        self.tick, self.timing = Tick(), Timing()
+        self.supervisor = Supervisor(self._announce, orders.conduct.shadow)
+        self.course = Course(orders, self.tick, mail.plans, self.say)
+        self.watch, self._hover = Watch(autopilot, orders, mail), Hover(autopilot, orders.conduct.limits.tilt)
+        start = orders.briefing.errand.start
+        self._take_off_point = [*start[:2].tolist(), 0.0] if orders.conduct.from_start else [0.0] * 3
+        self._origin: list[float] | None = None  # from PX4's local frame to the world's
+        self.tick.attitude[0], self.tick.hover_throttle[0] = 1, 0.5
+        self.faults: list[Fault] = []
+        self.cause: str | None = None  # why control was last given up, unless the pilot took it
+        self.cleared, self.stopping = False, False  # by preflight; by the user
+        self._last_tick = self._now = math.inf
+        self._news, self._news_time = "", -math.inf
+
+    def step(self, missed: int) -> None:
+        tick, supervisor = self.tick, self.supervisor
+        began = time.monotonic()
+        self.autopilot.poll()
+        self._now, tick.missed[0] = time.monotonic(), missed
+        self._sample()
+        steering = self._conduct.learned and State.FLYING <= supervisor.state <= State.BRAKING
+        self.faults = self.watch.faults(self._now, tick, self.course.planned, steering)
+        self._decide(Fault.TOLD_TO_STOP if self.stopping else None)
+        self.course.advance(self._now, supervisor.state == State.BRAKING)
+        tick.stopping[0] = supervisor.state == State.STOPPING or (tick.stopping[0] and self.course.phase == Phase.IDLE)
+        self._helm.step(tick)
+        self._act()
+        tick.work[0] = work = 1e6 * (time.monotonic() - began)
+
+        tick.supervisor[0] = supervisor.state
+        self._mail.ticks.post(tick.values, self._now)
+        self.timing.add(work, missed)
+        self.autopilot.beat()
+        if not supervisor.in_control:
+            self._stand_by()
+
+    def abandon(self) -> None:
+        """For when no further tick can run."""
+        if self.supervisor.in_control:
+            self._decide(Fault.NO_STATE)
+            self._act()
+
+    def say(self, text: str) -> None:
+        post_text(self._mail.events, text)
+
+    def _sample(self) -> None:
+        autopilot, tick = self.autopilot, self.tick
+        estimate = autopilot.estimate
+        if not estimate.state:
+            return
+        if not (autopilot.armed and self._origin):
+            home = autopilot.newest.get("HOME_POSITION")  # after a restart in the air, only PX4 knows it
+            point = estimate.state[:3] if not autopilot.armed else (home.x, home.y, home.z) if home else (math.nan,) * 3
+            if math.isfinite(sum(point)):
+                self._origin = [a - b for a, b in zip(self._take_off_point, point, strict=True)]
+        (x, y, z, *rest), (north, east, down) = estimate.state, self._origin or (0, 0, 0)
+        tick.state[:] = x + north, y + east, z + down, *rest
+        tick.age[0], tick.shift[:] = self._now - estimate.time, estimate.shift
+
+    def _decide(self, fault: Fault | None) -> None:
+        autopilot, now = self.autopilot, self._now
+        if fault:
+            self.faults.append(fault)
+        if now - self._last_tick > LONGEST_STALL:
+            self.faults.append(Fault.STALL)
+        heard = now - autopilot.heard < STALE
+        if not self.supervisor.in_control and (not heard or Fault.STALL in self.faults):
+            autopilot.intended_mode = None  # it may have changed unseen
+        speed = math.hypot(*self.tick.velocity.tolist())
+        airborne = autopilot.armed and autopilot.landed_state != mavlink.MAV_LANDED_STATE_ON_GROUND
+        modes = autopilot.mode, autopilot.intended_mode
+        situation = Situation(now, self.faults, *modes, heard, airborne, speed, self._unsteady())
+        self.supervisor.step(situation)
+
+    def _unsteady(self) -> str | None:
+        if self.supervisor.in_control:
+            return None
+        if not self.cleared:
+            return "preflight has not passed"
+        if not self._origin:
+            return "PX4 has not said where it took off"
+        outside = self.watch.past_fence(self.tick.position.tolist()) > 0 and not self._conduct.from_start
+        return self._hover.unsteady or ("the vehicle is too low, or outside the fence" if outside else None)
+
+    def _act(self) -> None:
+        autopilot, supervisor, command = self.autopilot, self.supervisor, self.tick.command.tolist()
+        if State.FLYING <= supervisor.state <= State.BRAKING and not math.isfinite(sum(command)):
+            self._decide(Fault.BAD_COMMAND)
+        if time.monotonic() - self._last_tick > LONGEST_STALL:  # it may have begun within this very tick
+            self._decide(Fault.STALL)
+        self._last_tick = time.monotonic()
+        if supervisor.state in (State.READY, State.HANDING_OVER):
+            autopilot.send_stop()
+        elif supervisor.state == State.STOPPING:
+            autopilot.send_target(self.tick.target.tolist(), IGNORE_POSITION | IGNORE_YAW)
+        elif supervisor.state and self._conduct.learned:
+            autopilot.send_rates(command[:3], command[3])
+        elif supervisor.state:
+            autopilot.send_target([*(self.tick.target[:3] - self._origin), *self.tick.target[3:]])
+        if supervisor.request:
+            autopilot.request_mode(supervisor.request)
+
+    def _stand_by(self) -> None:
+        """Follow the pilot's hover, and say when control could be taken, or why not."""
+        self._hover.follow(self._now, self.tick.state.tolist())
+        hindrance = self.faults[0].cause if self.faults else self._unsteady()
+        if self._conduct.shadow and not hindrance and self.course.phase == Phase.IDLE:
+            self._engage()
+        news = f"not ready: {self._detailed(hindrance)}" if hindrance else STEADY_NEWS
+        due = not hindrance or self._news == STEADY_NEWS or self._now - self._news_time > FAULT_NEWS_INTERVAL
+        if news != self._news and due and self.cleared and (self.supervisor.state or self._conduct.shadow):
+            self._news, self._news_time = news, self._now
+            self.say(news)
+
+    def _announce(self, state: State, cause: str) -> None:
+        self.say(f"{state.name.lower().replace('_', ' ')}: {self._detailed(cause)}")
+        flying = self.course.phase != Phase.IDLE
+        if state == State.FLYING and not flying:
+            self._engage()
+        elif state not in (State.FLYING, State.BRAKING) and flying:
+            taken_over = state == State.SILENT and self.autopilot.mode == self.autopilot.intended_mode
+            self.course.phase, self._news = Phase.IDLE, ""
+            self.cause = None if taken_over and Fault.STALL not in self.faults else self._detailed(cause)
+
+    def _engage(self) -> None:
+        tick, hover = self.tick, self._hover
+        tick.engagement[0], tick.hover_throttle[0], tick.lean[:] = tick.engagement[0] + 1, hover.throttle, hover.lean
+        hover.forget("the vehicle has not hovered since control was last taken")
+        self.course.begin(self._now)
+
+    def _detailed(self, cause: str) -> str:
+        letter = (
+            self._mail.sensor_faults.peek() if cause in (Fault.SENSOR_LATE.cause, Fault.SENSOR_LOST.cause) else None
+        )
+        return f"{cause}: {text_of(letter)}" if letter and self._now - letter.time < 2 else cause

@@ -1,0 +1,34 @@
+"""Judging a flight by the simulator's truth."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.vectors import F
+from quadtool_sim.world.index import build_index, clearances
+from quadtool_sim.world.score import score
+from quadtool_sim.world.world import World
+
+
+def judged(
+    world: World, times: Array, positions: Array, radius: float, flown: dict[str, Any], by_truth: bool, lands: bool
+) -> dict[str, Any]:
+    """Contact is always judged by the truth, and arrival if `by_truth`. If it `lands`, the ground is no obstacle."""
+    touching = positions.astype(F)
+    touching[:, 2] = np.minimum(touching[:, 2], -radius - 0.05 if lands else np.inf)
+    room = clearances(build_index([world]), np.zeros(len(times), np.int64), touching, times.astype(F), F(radius))
+    scored = replace(world, time_limit=math.inf, high=world.high + [0, 0, lands]) if "fault" in flown else world
+    result = score(scored, times, positions, room)
+    outcome = result.outcome if room.min() > 0 else "collision"  # also while stopping at the goal
+    if outcome == "success" or (outcome == "did not arrive" and not by_truth):
+        outcome = flown["outcome"]
+    return {
+        "outcome": outcome,
+        "time": result.time,
+        "length": result.length,
+        "clearance": float(room.min()),
+        "cause": flown["cause"] or (result.cause if outcome == result.outcome else None),
+    }
