@@ -71,7 +71,7 @@ def test_it_is_indexed_mcap_whose_messages_have_the_fields_of_their_schemas(log)
     assert {channel.topic for _, channel, _ in messages} == set(topics.SCHEMAS)
     for schema, _, message in messages:
         assert json.loads(message.data).keys() == json.loads(schema.data)["properties"].keys()
-    cloud = json.loads([message for _, channel, message in messages if channel.topic == topics.SCANS][0].data)
+    cloud = json.loads(next(message for _, channel, message in messages if channel.topic == topics.SCANS).data)
     points = np.frombuffer(base64.b64decode(cloud["data"]), "<f4").reshape(-1, cloud["point_stride"] // 4)
     assert np.median(points[:, 2]) == pytest.approx(3, abs=0.1)  # the ground
 

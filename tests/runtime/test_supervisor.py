@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from quadtool_bridge.link.mavlink import Mode, mavlink
 from quadtool_bridge.runtime.course import Phase
 from quadtool_bridge.runtime.faults import Fault
 from quadtool_bridge.runtime.supervisor import State
+from quadtool_sim.vehicle.conditions import standard
+from quadtool_sim.world.generators import EVALUATION, generate
 from quadtool_sim.world.shapes import CYLINDER, make_shapes
 
 
@@ -191,3 +194,15 @@ def test_the_manual_shows_the_table_of_faults():
     manual = (Path(__file__).parents[2] / "docs/supervisor.md").read_text(encoding="utf-8")
     rows = dict(re.findall(r"^\| (.+?) \| .+ \| ([A-Z][a-z]+) \|$", manual, re.MULTILINE))
     assert {f.cause: rows.get(f.cause) for f in Fault} == {f.cause: f.response.name.title() for f in Fault}
+
+
+def test_a_brisk_flight_through_a_maze_raises_no_fault(desk):
+    world = generate("maze", EVALUATION, 0, 0.38)
+    moved, shapes = world.start * [1, 1, 0], world.shapes.copy()
+    shapes["centre"] -= moved
+    places = {name: getattr(world, name) - moved for name in ("start", "goal", "low", "high")}
+    flown = desk(
+        world=replace(world, shapes=shapes, **places), conditions=standard(np.random.default_rng(0), 1)
+    ).engage()
+    assert flown.run(world.time_limit, until=lambda: flown.loop.course.has_arrived or flown.state != State.FLYING)
+    assert flown.state == State.FLYING

@@ -23,7 +23,8 @@ class Episodes:
     def __init__(self, policy: Policy, envelope: Envelope, sensor: Sensor, briefing: Briefing, hovers: bool) -> None:
         self._steering, self._envelope, self._sensor = learned(policy), envelope, sensor
         self._briefing, self._hovers, self._state = briefing, hovers, blocks(STATE, 1)
-        self.episode = 0.0
+        self.episode, self._shift, self._stays = 0.0, np.zeros(4, np.float32), True
+        self.navigator: Navigator
         rehearsal = Step()  # loads the kernels
         rehearsal.position[:], rehearsal.attitude[0], rehearsal.episode[0] = briefing.errand.start, 1, -1
         self.plan(rehearsal, np.zeros((3, 1), np.float32), 0.0)

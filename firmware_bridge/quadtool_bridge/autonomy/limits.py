@@ -25,7 +25,7 @@ from quadtool_bridge.jit import inline
 
 VERTICAL_SHARE = F(0.45)  # of the top speed; a quick descent would be into the rotors' own wake
 CROWD_SHARE = F(0.78)  # among movers. With a narrower view speed is kept, since it brings them in from ahead
-VIEW_EDGE, BLIND = F(math.radians(-5)), F(math.radians(35))  # past the view's edge: where speed is cut, and to nothing
+VIEW_EDGE, BLIND = F(math.radians(5)), F(math.radians(35))  # past the view's edge: where speed is cut, and to nothing
 
 
 @inline

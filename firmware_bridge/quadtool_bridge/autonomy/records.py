@@ -1,4 +1,4 @@
-"""All that goes into and comes out of one control tick, and one planner step. The log holds them, so replay is exact."""
+"""All that goes into and comes out of a control tick, and a planner step. The log holds them, so replay is exact."""
 
 from functools import cache
 from itertools import accumulate, pairwise

@@ -46,8 +46,8 @@ STRETCH, STRETCHES, MOVER_STRETCHES = 2, 11, 8  # steps; stretches for which the
 DRAW_AWAY = F(0.7)  # m/s at which it may leave a margin that it is already inside
 CERTAINTY = F(5)  # of a still surface, beside a mover's forecast
 TURNABOUT_WEIGHT, UNSEEN_WEIGHT = F(0.3), F(0.18)  # of those breaches, when nothing is safe
-DAWDLE = F(0.6)  # among movers, lost speed counts so much farther: a slow vehicle is hit from where it cannot see
-DEVIATION_COST = F(0.08)  # when nothing is safe: the breach that is worth 1 m/s of change or, with no movers, of speed
+DAWDLE = F(0.45)  # among movers, lost speed counts so much farther: a slow vehicle is hit from where it cannot see
+DEVIATION_COST = F(0.14)  # when nothing is safe: the breach that is worth 1 m/s of change or, with no movers, of speed
 
 # The other velocities: a turn from the wanted one, a share of its speed, a share of its slope, and an added slope.
 _TURNS = np.radians([0, 8, -8, 18, -18, 30, -30, 45, -45, 65, -65, 90, -90, 130, -130, 180])

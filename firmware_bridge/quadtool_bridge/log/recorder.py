@@ -41,7 +41,7 @@ class Recorder:
             for topic, (name, schema) in topics.SCHEMAS.items()
         }
         self._disk = ThreadPoolExecutor(1)  # a memory card may take seconds to sync
-        self._synced = self._disk.submit(int)
+        self._synced = self._disk.submit(os.fsync, self._file)
 
     def write(self, scans: list[Letter], ticks: list[Letter], events: list[Letter]) -> None:
         for when, values in scans:

@@ -52,7 +52,7 @@ def floor_findings(points: Array, mount: Mount, attitude: Array, radius: float) 
 
 
 def _floor_in(points: Array) -> Array | None:
-    """The slopes to the north and east, and the depth, of the fullest plane under the vehicle with little beneath it."""
+    """The slopes to the north and east, and the depth, of the fullest plane below with little beneath it."""
     if len(points) < LEAST_POINTS:
         return None
     rng = np.random.default_rng(0)

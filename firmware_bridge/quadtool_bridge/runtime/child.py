@@ -52,11 +52,11 @@ class _Sealed:
         return bytes, (bytes(ForkingPickler.dumps(self._contents)),)
 
 
-def _main(lifeline: Lifeline, sealed: bytes) -> None:
+def _main(sealed: bytes) -> None:
     for kind in signal.SIGINT, signal.SIGHUP:  # these are for the parent, which still has a vehicle to hand over
         signal.signal(kind, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that it cleans up what it started
-    work, *arguments = ForkingPickler.loads(sealed)
+    work, lifeline, *arguments = ForkingPickler.loads(sealed)
     try:
         work(lifeline, *arguments)
     except (FlightError, InputError) as error:
@@ -69,7 +69,7 @@ class Child:
 
     def __init__(self, name: str, work: Callable[..., None], *arguments: Any) -> None:
         self._lifeline = Lifeline()
-        self.process = PROCESSES.Process(target=_main, args=(self._lifeline, _Sealed(work, *arguments)), name=name)
+        self.process = PROCESSES.Process(target=_main, args=(_Sealed(work, self._lifeline, *arguments),), name=name)
 
     def __enter__(self) -> "Child":
         self.process.start()

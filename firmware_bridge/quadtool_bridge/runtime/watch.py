@@ -4,7 +4,8 @@ import math
 from collections import deque
 
 from quadtool_bridge.autonomy.records import Tick
-from quadtool_bridge.autonomy.reference import LEASH
+from quadtool_bridge.autonomy.reference import JERK, LEASH
+from quadtool_bridge.autonomy.vectors import GRAVITY
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.estimate import JUMP
 from quadtool_bridge.link.mavlink import mavlink
@@ -21,7 +22,7 @@ GPS_LOST = 1.0, 10.0  # s since the last fix; after the second, the estimator's 
 TURN_JUMP = math.radians(20)
 SETTLING = 2.0  # s for which a jump, or a report of a low battery, counts
 TILT_MARGIN, SPEED_MARGIN, FENCE_MARGIN = 15.0, 1.5, 1.0  # degrees, m/s and m past a limit
-SHAKING = 2.5  # rad/s; the RMS of roll and pitch rates over half a second
+SHAKING, BRISKNESS = 1.8, 2.0  # the RMS tilt rate may be so many rad/s, and so many times what the target needs
 LAGGING, LAGGING_TIME, DRAGGED_TIME = 1.5, 0.3, 2.0  # m/s off the target's velocity for so long; s at the leash's end
 SINKING = 1.0  # m/s faster than the target
 MOST_MISSED = 50  # deadlines in a second
@@ -37,25 +38,24 @@ class Watch:
         self._low, self._high = orders.briefing.errand.fence(orders.envelope.radius).tolist()
         self._shift = autopilot.estimate.shift
         self._jumped = self._swept = self._in_step = self._slack = -math.inf
-        self._shaking = 0.0
+        self._tilt_rate, self._needed_rate, self._acceleration = 0.0, 0.0, [0.0, 0.0]
         self._misses: deque[float] = deque([-math.inf], MOST_MISSED)
 
     def faults(self, now: float, tick: Tick, planned: float, steering: bool) -> list[Fault]:
         """`steering` is whether the learned controller is flying."""
-        autopilot, state = self._autopilot, tick.state.tolist()
+        autopilot, state, target = self._autopilot, tick.state.tolist(), tick.target.tolist()
         if missed := int(tick.missed[0]):
             self._misses.extend([now] * min(missed, MOST_MISSED // 2))  # one long stall is a fault of its own
         if letter := self._mail.sweeps.take():
             self._swept = letter.time
         status, scan_delay = autopilot.newest.get("ESTIMATOR_STATUS"), now - self._swept - self._scan_time
-        self._shaking += 2 * PERIOD * (state[10] ** 2 + state[11] ** 2 - self._shaking)
         signs = (
             (Fault.NO_STATE, now - autopilot.estimate.time > STALE),
             (Fault.TILTED, 1 - 2 * (state[7] ** 2 + state[8] ** 2) < self._least_upright),
-            (Fault.SHAKING, self._shaking > SHAKING**2 and not self._step),
+            (Fault.SHAKING, self._shakes(state, target) and not self._step),
             (Fault.JUMP, self._has_jumped(now)),
             (Fault.TOO_FAST, math.hypot(*state[3:6]) > self._top_speed),
-            (Fault.OFF_TARGET, self._off_target(now, state, tick, steering and not self._step)),
+            (Fault.OFF_TARGET, self._off_target(now, state, target, steering and not self._step)),
             (Fault.OUTSIDE_FENCE, self.past_fence(state) > FENCE_MARGIN),
             (Fault.NO_POSITION, not (status and status.flags & POSITION_FLAGS)),
             (Fault.GPS_LOST, GPS_LOST[0] < now - autopilot.fixed < GPS_LOST[1]),
@@ -78,8 +78,14 @@ class Watch:
             self._jumped = now
         return now - self._jumped < SETTLING
 
-    def _off_target(self, now: float, state: list[float], tick: Tick, tracking: bool) -> bool:
-        target = tick.target.tolist()
+    def _shakes(self, state: list[float], target: list[float]) -> bool:
+        """By mean squares over half a second."""
+        needed, self._acceleration = math.dist(target[6:8], self._acceleration) / PERIOD / GRAVITY, target[6:8]
+        self._needed_rate += 2 * PERIOD * (min(needed, float(JERK) / GRAVITY) ** 2 - self._needed_rate)
+        self._tilt_rate += 2 * PERIOD * (state[10] ** 2 + state[11] ** 2 - self._tilt_rate)
+        return self._tilt_rate**0.5 > SHAKING + BRISKNESS * self._needed_rate**0.5
+
+    def _off_target(self, now: float, state: list[float], target: list[float], tracking: bool) -> bool:
         if not tracking or math.dist(state[3:6], target[3:6]) < LAGGING:
             self._in_step = now
         if not tracking or math.dist(state[:3], target[:3]) < 0.9 * LEASH or math.dist(state[3:6], target[3:6]) < 0.3:
