@@ -22,8 +22,9 @@ YARD = world_of(start=(0, 0, -2), low=(-10, -10, -6))
 @pytest.fixture(autouse=True)
 def busy_computer_passes(monkeypatch):
     """The tests' computer may be busy. The verdicts on timing have tests of their own."""
-    for module, name, value in (checks, "MOST_MISSED", 0.3), (checks, "LEAST_PLANS", 0.4), (link, "LEAST_RATE", 60):
+    for module, name, value in (checks, "MOST_MISSED", 0.3), (checks, "LEAST_PLANS", 0.4), (checks, "MOST_LATE", 0.4):
         monkeypatch.setattr(module, name, value)
+    monkeypatch.setattr(link, "LEAST_RATE", 60)
     for name in "LONGEST_GAP", "LONGEST_TRIP", "WORST_TRIP":
         monkeypatch.setattr(link, name, 1)
 

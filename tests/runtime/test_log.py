@@ -55,7 +55,7 @@ def log(tmp_path_factory):
 def test_replay_reproduces_every_plan_and_command(log):
     result = replay(FlightLog(log))
     assert (result.plan_error, result.command_error, result.lost_steps) == (0, 0, 0)
-    assert result.steps > 60 and result.ticks > 1000
+    assert result.steps > 50 and result.ticks > 800
 
 
 def test_replay_shows_another_navigator_up(log):

@@ -107,6 +107,7 @@ def test_control_comes_back_only_with_a_fresh_switch(desk, interruption):
     assert not flown.run(6, until=lambda: flown.commander.mode == Mode.OFFBOARD or flown.loop.supervisor.in_control)
     assert bool(flown.setpoints()) == (interruption == "takeover") and min(-p[2] for p in flown.path) > 2.6
 
+    assert interruption == "takeover" or flown.events[-1] == "not ready: switch out of Offboard first"
     flown.commander.set_mode(Mode.POSITION)
     flown.engage()
     assert flown.run(15, until=lambda: flown.loop.course.has_arrived)
@@ -139,16 +140,49 @@ def test_a_controller_that_misbehaves_is_replaced_by_px4s(desk, action):
     assert flown.loop.cause and abs(np.array(flown.path)[:, 2] + 3).max() < 1.6 and modes_asked(flown) == {Mode.HOLD}
 
 
-@pytest.mark.parametrize("cover", ["dead", "cloth", "black"])
-def test_a_blind_sensor_clears_no_space(desk, cover):
+@pytest.mark.parametrize("north", [6.5, 8.5])
+@pytest.mark.parametrize("cover", ["dead", "cloth", "black", "black with strays"])
+def test_a_blind_sensor_clears_no_space(desk, cover, north):
     wall = make_shapes(CYLINDER, [[14, east, -3] for east in range(-9, 10, 2)], [1.2, 1.2, 6])
     flown = desk(world=world_of(wall, start=(0, 0, -3), low=(-10, -10, -6))).engage()
-    flown.run(9, until=lambda: flown.position[0] > 8.5)
+    flown.run(9, until=lambda: flown.position[0] > north)
     cloth = 0.05 * flown._lidar.directions
-    flown.sees = lambda points: {"dead": None, "cloth": cloth, "black": points[:, :0].copy()}[cover]
+    flown.sees = lambda points: {"dead": None, "cloth": cloth}.get(cover, points[:, : 2 * ("strays" in cover)].copy())
     assert flown.run(0.12, until=lambda: flown.state == State.BRAKING)
     flown.run(5)
     assert flown.commander.mode == Mode.HOLD and max(p[0] for p in flown.path) < 12.5
+
+
+def test_a_line_that_backs_up_slowly_is_noticed(desk):
+    flown, queue = desk(hovers=True).engage(then=1), []
+    began = flown.now
+
+    def carry(packet):
+        queue.append((flown.now + 0.08 * (flown.now - began), packet))
+        return [queue.pop(0)[1] for _ in range(sum(due <= flown.now for due, _ in queue))]
+
+    flown.down.carry = carry
+    assert flown.run(2.2, until=lambda: flown.commander.mode == Mode.HOLD)
+
+
+def test_setpoints_that_were_held_up_end_in_a_hold(desk):
+    flown, queue = desk().engage(then=0.4), []
+    flown.up.carry = lambda packet: queue.append(packet) or []
+    flown.run(4)
+    flown.down.inbox.extend(queue)
+    assert not flown.run(1, until=lambda: flown.commander.mode == Mode.OFFBOARD)
+
+
+def test_a_takeover_whose_report_is_lost_is_not_undone(desk):
+    flown = desk().engage(then=2)
+    flown.loop.stopping = True
+    flown.run(3, until=lambda: flown.px4.truth[3] < 0.6)
+    whole, flown.down.carry = flown.down.carry, lambda _: []
+    flown.commander.set_mode(Mode.POSITION)
+    flown.run(0.03)
+    flown.down.carry = whole
+    flown.run(2)
+    assert flown.commander.intended_mode == Mode.POSITION and not modes_asked(flown)
 
 
 def test_one_missing_scan_only_slows_it(desk):

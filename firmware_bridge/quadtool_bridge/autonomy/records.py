@@ -53,6 +53,7 @@ class Tick(Record):
         "stopping": 1,  # whether the target is to come to rest, wherever that is
         "target": 10,  # position, velocity, acceleration and heading
         "command": 4,  # body rates and throttle
+        "logged": 1,  # not while the vehicle waits disarmed, which would only fill the disk
         "work": 1,  # µs from reading the state to sending
         "missed": 1,  # deadlines, since the tick before
     }

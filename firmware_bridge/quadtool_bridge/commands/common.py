@@ -70,7 +70,8 @@ def checked(report: Report, options: Namespace, logs: Path) -> Iterator[Runtime 
         check_parameters(report, autopilot, options.write)
 
     with started(orders, wiring, Mail(), meanwhile) as runtime:
-        check_workload(report, runtime, options.seconds)
+        if report.passed or options.command == "preflight":  # its setpoints would let an unfit vehicle into Offboard
+            check_workload(report, runtime, options.seconds)
         if report.passed:
             yield runtime
     if not report.passed:

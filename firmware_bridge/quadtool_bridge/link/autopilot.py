@@ -45,6 +45,7 @@ class Autopilot:
         self.parameters: dict[str, float] = {}  # those that it has told us
         self._parameter_kinds: dict[str, int] = {}
         self.round_trips: deque[float] = deque(maxlen=2000)
+        self.unanswered: deque[int] = deque(maxlen=100)  # the stamps of the pings since the last that came back
         self.mode = 0
         self.intended_mode: int | None = None  # in a failsafe, the mode that it will go back to; None until it says
         self.armed = False
@@ -114,11 +115,18 @@ class Autopilot:
             self._parameter_kinds[m.param_id] = m.param_type
         elif kind == "TIMESYNC" and m.tc1 and 0 <= now - m.ts1 / 1e9 < 5:
             self.round_trips.append(now - m.ts1 / 1e9)
+            while self.unanswered and self.unanswered[0] <= m.ts1:
+                self.unanswered.popleft()
 
     @property
     def armable(self) -> bool:
         status = self.newest.get("SYS_STATUS")
         return bool(status and status.onboard_control_sensors_health & mavlink.MAV_SYS_STATUS_PREARM_CHECK)
+
+    @property
+    def mode_time(self) -> float:
+        """PX4 reports its mode when that changes, and otherwise twice a second."""
+        return max(self.arrivals["CURRENT_MODE"], self.arrivals["HEARTBEAT"])
 
     @property
     def landed_state(self) -> int:
@@ -149,7 +157,8 @@ class Autopilot:
         self.command(mavlink.MAV_CMD_DO_SET_MODE, mavlink.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED, *mode.parts)
 
     def ping(self) -> None:
-        self._mav.timesync_send(0, round(time.monotonic() * 1e9))
+        self.unanswered.append(stamp := int(time.monotonic() * 1e9))
+        self._mav.timesync_send(0, stamp)
 
     def send_rates(self, rates: Sequence[float], throttle: float) -> None:
         _require_finite(*rates, throttle)  # PX4 stops the motors on a NaN throttle

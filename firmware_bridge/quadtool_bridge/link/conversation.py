@@ -25,9 +25,19 @@ STREAMS = {
     "BATTERY_STATUS": 2,
     "HOME_POSITION": 2,
 }
-UNUSED_STREAMS = (
-    *("ATTITUDE", "ATTITUDE_QUATERNION", "HIGHRES_IMU", "GLOBAL_POSITION_INT", "LOCAL_POSITION_NED", "ALTITUDE"),
-    *("SERVO_OUTPUT_RAW", "POSITION_TARGET_LOCAL_NED", "POSITION_TARGET_GLOBAL_INT", "VFR_HUD", "RC_CHANNELS"),
+# Hz. These would crowd a serial line. A ground station behind the same router keeps a trickle of those that it shows.
+UNUSED_STREAMS = {
+    "ATTITUDE": 8,
+    "GLOBAL_POSITION_INT": 3,
+    "VFR_HUD": 2,
+    "ALTITUDE": 1,
+    "RC_CHANNELS": 1,
+} | dict.fromkeys(
+    (
+        *("ATTITUDE_QUATERNION", "HIGHRES_IMU", "LOCAL_POSITION_NED", "SERVO_OUTPUT_RAW", "TIMESYNC"),
+        *("POSITION_TARGET_LOCAL_NED", "POSITION_TARGET_GLOBAL_INT", "NAV_CONTROLLER_OUTPUT"),
+    ),
+    0,
 )
 
 
@@ -57,7 +67,7 @@ def find(autopilot: Autopilot, url: str, seconds: float = HEARTBEAT_TIMEOUT) -> 
 
 def request_streams(autopilot: Autopilot, seconds: float = ANSWER_TIMEOUT) -> None:
     """One at a time, since PX4 queues few commands. A refusal is an answer too."""
-    for name, rate in (dict.fromkeys(UNUSED_STREAMS, 0) | STREAMS).items():
+    for name, rate in (UNUSED_STREAMS | STREAMS).items():
         autopilot.answers.pop(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, None)
         _await(
             autopilot,

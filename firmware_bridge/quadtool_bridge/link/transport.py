@@ -7,6 +7,8 @@ import errno
 import os
 import re
 import socket
+import struct
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,6 +18,7 @@ from quadtool_bridge.link.serial_port import SerialPort
 
 _URL = re.compile(r"(udp|udpin|udpout|tcp):(?://)?([\w.-]*):(\d{1,5})")
 _SERIAL_URL = re.compile(r"serial:(?://)?(.+):([1-9]\d{2,6})")
+LONGEST_RETRY = 200  # ms
 MAX_PACKETS = 1000  # read at once, so that a flood cannot hold the caller for ever
 
 
@@ -73,6 +76,9 @@ class Transport:
             connection.close()
             raise InputError(f"no autopilot answers at {url}: {error.strerror or error}") from None
         connection.settimeout(None)
+        if match[1] == "tcp" and sys.platform == "linux":  # or TCP would deliver setpoints that are seconds old
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, LONGEST_RETRY)
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", True, 0))
         return cls(connection, system, component)
 
     def keep_sender(self) -> None:

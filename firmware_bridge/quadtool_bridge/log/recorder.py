@@ -44,7 +44,8 @@ class Recorder:
         self._synced = self._disk.submit(os.fsync, self._file)
 
     def write(self, scans: list[Letter], ticks: list[Letter], events: list[Letter]) -> None:
-        for when, values in scans:
+        ticks = [tick for tick in ticks if tick.values[Tick.columns()["logged"]].item()]
+        for when, values in scans if ticks else ():
             stamp, points = self._stamp(when), values[Step.width() :].reshape(3, -1)
             self._add(topics.SCANS, stamp, topics.scan_message(stamp, points, *self._mount))
             self._add(topics.STEPS, stamp, topics.record_message(Step, when, values))

@@ -22,7 +22,9 @@ class Replay:
 
 
 def replay(log: FlightLog) -> Replay:
-    """Each tick takes the replayed plan of the step that it adopted. A tick whose controller failed is not compared."""
+    """Each tick takes the replayed plan of the step that it adopted. A tick whose controller failed is not compared,
+    nor is anything from before control was first taken.
+    """
     result, step, tick, plans = Replay(), Step(), Tick(), {}
     if log.orders.plans:
         episodes = log.orders.episodes()
@@ -30,7 +32,9 @@ def replay(log: FlightLog) -> Replay:
             if topic == SCANS:
                 scan = scan_points(message)
                 continue
-            result.lost_steps += int(message["number"] - step.number[0] - 1)
+            if not message["episode"]:
+                continue
+            result.lost_steps += int(message["number"] - step.number[0] - 1) if result.steps else 0
             step.load(record_values(Step, message))
             episodes.plan(step, scan, message["time"])
             episodes.navigator.review()
@@ -39,6 +43,8 @@ def replay(log: FlightLog) -> Replay:
 
     helm, braked = log.orders.helm(log.thrust_curve), None
     for _, message in log.messages(TICKS):
+        if not message["engagement"]:
+            continue
         tick.load(record_values(Tick, message))
         braked = message["step"] if message["supervisor"] == State.BRAKING else braked
         if message["step"] in plans:

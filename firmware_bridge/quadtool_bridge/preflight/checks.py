@@ -15,13 +15,15 @@ from quadtool_bridge.preflight.floor import floor_findings
 from quadtool_bridge.preflight.link import link_findings, measure_link, vehicle_findings
 from quadtool_bridge.preflight.parameters import AUDITED, audit
 from quadtool_bridge.runtime.clock import Timing
+from quadtool_bridge.runtime.faults import Fault
 from quadtool_bridge.runtime.mail import Mail, text_of
 from quadtool_bridge.runtime.onboard import Runtime
 from quadtool_bridge.runtime.orders import Wiring
+from quadtool_bridge.runtime.watch import SCAN_GRACE
 
 SENSOR_PATIENCE = 10.0  # s; a Mid-360 takes some to spin up
-PING_TICKS = 5
 MOST_MISSED, LEAST_PLANS = 0.01, 0.85  # shares of the deadlines; of ten a second
+MOST_LATE = 0.05  # share of the time for which scans or plans may be late
 FLOOR_SCANS = 5
 LEAST_DISK = 2e9  # bytes; about a quarter of an hour of a Mid-360 indoors
 
@@ -44,10 +46,11 @@ def check_workload(report: Report, runtime: Runtime, seconds: float) -> None:
     while not loop.tick.step[0] and time.monotonic() < deadline:
         runtime.tick()
     loop.timing, first_step, since = Timing(), loop.tick.step[0], time.monotonic()
+    autopilot.round_trips.clear()
+    late = 0
     while loop.timing.seconds < seconds:
         runtime.tick()
-        if runtime.ticks % PING_TICKS == 0:
-            autopilot.ping()
+        late += Fault.SENSOR_LATE in loop.faults or Fault.PLAN_LATE in loop.faults
     link = measure_link(autopilot, since, time.monotonic() - since)
     plans, timing = int(loop.tick.step[0] - first_step), loop.timing
     report.figures |= link | timing.summary() | {"planner_hz": timing.rate(plans)}
@@ -60,6 +63,13 @@ def check_workload(report: Report, runtime: Runtime, seconds: float) -> None:
     elif plans < int(LEAST_PLANS * 10 * seconds):
         problem = f"only {plans} plans were made in {seconds:g} s"
         report.findings.append(Finding(problem, f"check the sensor's rate and the estimate's; {relief}"))
+    elif late > MOST_LATE * timing.ticks:
+        rate = runtime.orders.bundle.manifest.sensor.rate
+        problem = (
+            f"scans or plans were late for {late / timing.ticks:.0%} of the time, so the vehicle would keep braking"
+        )
+        fix = f"the bundle needs {rate:g} sweeps a second, each under {1000 * SCAN_GRACE:g} ms old; {relief}"
+        report.findings.append(Finding(problem, fix))
     elif not autopilot.armed:
         report.findings += _mounting_findings(runtime)
 

@@ -16,6 +16,7 @@ class Fault(Enum):
     LEFT_OFFBOARD = "PX4 left Offboard", Response.YIELD
     STALL = "the control loop stalled", Response.YIELD
     NO_STATE = "there is no fresh state estimate", Response.LEVEL
+    NO_ANSWER = "PX4 does not answer in time", Response.LEVEL
     BAD_COMMAND = "the controller's command is not finite", Response.STOP
     TILTED = "the vehicle is tilted past its limit", Response.STOP
     SHAKING = "the vehicle is shaking", Response.STOP

@@ -6,7 +6,7 @@ import time
 from quadtool_bridge.autonomy.helm import Helm
 from quadtool_bridge.autonomy.records import Tick
 from quadtool_bridge.link.autopilot import IGNORE_POSITION, IGNORE_YAW, Autopilot
-from quadtool_bridge.link.mavlink import mavlink
+from quadtool_bridge.link.mavlink import Mode, mavlink
 from quadtool_bridge.runtime.clock import Timing
 from quadtool_bridge.runtime.course import Course, Phase
 from quadtool_bridge.runtime.faults import Fault
@@ -14,10 +14,10 @@ from quadtool_bridge.runtime.hover import Hover
 from quadtool_bridge.runtime.mail import Mail, post_text, text_of
 from quadtool_bridge.runtime.orders import Orders
 from quadtool_bridge.runtime.supervisor import Situation, State, Supervisor
-from quadtool_bridge.runtime.watch import LONGEST_STALL, STALE, Watch
+from quadtool_bridge.runtime.watch import LONGEST_STALL, PING_TICKS, STALE, Watch
 
 STEADY_NEWS = "steady: control can be taken"
-FAULT_NEWS_INTERVAL = 2.0  # s between reports of what would keep control from being taken
+NEWS_INTERVALS = 2.0, 0.3  # s between reports of what keeps control from being taken; and of whether anything does
 
 
 class ControlLoop:
@@ -54,10 +54,12 @@ class ControlLoop:
         self._act()
         tick.work[0] = work = 1e6 * (time.monotonic() - began)
 
-        tick.supervisor[0] = supervisor.state
+        tick.supervisor[0], tick.logged[0] = supervisor.state, self.autopilot.armed or not self.cleared
         self._mail.ticks.post(tick.values, self._now)
         self.timing.add(work, missed)
         self.autopilot.beat()
+        if self.timing.ticks % PING_TICKS == 0:
+            self.autopilot.ping()
         if not supervisor.in_control:
             self._stand_by()
 
@@ -95,7 +97,7 @@ class ControlLoop:
             autopilot.intended_mode = None  # it may have changed unseen
         speed = math.hypot(*self.tick.velocity.tolist())
         airborne = autopilot.armed and autopilot.landed_state != mavlink.MAV_LANDED_STATE_ON_GROUND
-        modes = autopilot.mode, autopilot.intended_mode
+        modes = autopilot.mode, autopilot.intended_mode, now - autopilot.mode_time
         situation = Situation(now, self.faults, *modes, heard, airborne, speed, self._unsteady())
         self.supervisor.step(situation)
 
@@ -133,20 +135,23 @@ class ControlLoop:
         hindrance = self.faults[0].cause if self.faults else self._unsteady()
         if self._conduct.shadow and not hindrance and self.course.phase == Phase.IDLE:
             self._engage()
+        if self.autopilot.intended_mode == Mode.OFFBOARD and not self._conduct.shadow:
+            hindrance = "switch out of Offboard first"
         news = f"not ready: {self._detailed(hindrance)}" if hindrance else STEADY_NEWS
-        due = not hindrance or self._news == STEADY_NEWS or self._now - self._news_time > FAULT_NEWS_INTERVAL
-        if news != self._news and due and self.cleared and (self.supervisor.state or self._conduct.shadow):
+        interval = NEWS_INTERVALS[STEADY_NEWS in (news, self._news)]
+        listening = self.supervisor.state or self._conduct.shadow or hindrance
+        if news != self._news and self._now - self._news_time > interval and self.cleared and listening:
             self._news, self._news_time = news, self._now
             self.say(news)
 
     def _announce(self, state: State, cause: str) -> None:
         self.say(f"{state.name.lower().replace('_', ' ')}: {self._detailed(cause)}")
-        flying = self.course.phase != Phase.IDLE
+        flying, self._news = self.course.phase != Phase.IDLE, ""
         if state == State.FLYING and not flying:
             self._engage()
         elif state not in (State.FLYING, State.BRAKING) and flying:
             taken_over = state == State.SILENT and self.autopilot.mode == self.autopilot.intended_mode
-            self.course.phase, self._news = Phase.IDLE, ""
+            self.course.phase = Phase.IDLE
             self.cause = None if taken_over and Fault.STALL not in self.faults else self._detailed(cause)
 
     def _engage(self) -> None:

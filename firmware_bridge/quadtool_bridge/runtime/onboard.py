@@ -24,15 +24,17 @@ STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 
 class Runtime:
-    def __init__(self, orders: Orders, wiring: Wiring, mail: Mail, loop: ControlLoop) -> None:
+    def __init__(self, orders: Orders, wiring: Wiring, mail: Mail, loop: ControlLoop, planner: Child | None) -> None:
         self.orders, self.wiring, self.mail, self.loop = orders, wiring, mail, loop
-        self._ticker, self.ticks = Ticker(), 0
+        self._planner, self._ticker, self.ticks = planner, Ticker(), 0
 
     def tick(self) -> None:
         self.loop.step(self._ticker.wait())
         self.ticks += 1
         if self.ticks % (CONTROL_HZ // 5) == 0:
             notify("WATCHDOG=1")
+            if self._planner and not self.loop.supervisor.in_control:
+                self._planner.require_alive()
 
     def fly(self, wanted: Callable[[], bool] = lambda: True) -> None:
         """Until the vehicle disarms after flying, or until a signal has come and PX4 has been given the vehicle."""
@@ -76,7 +78,9 @@ def started(
             child.wait_until_ready(autopilot.wait)
         gc.freeze()  # a full collection would outlast a tick
         stack.callback(gc.unfreeze)
-        yield Runtime(orders, wiring, mail, ControlLoop(autopilot, orders, helm, mail))
+        yield Runtime(
+            orders, wiring, mail, ControlLoop(autopilot, orders, helm, mail), children[0] if orders.plans else None
+        )
 
 
 def _thrust_curve(autopilot: Autopilot, orders: Orders) -> float:

@@ -17,7 +17,8 @@ from quadtool_bridge.runtime.child import Lifeline
 from quadtool_bridge.runtime.mail import Mail
 from quadtool_bridge.runtime.mailbox import Letter
 from quadtool_bridge.runtime.orders import Orders, Wiring
-from quadtool_bridge.runtime.sensing import Sensing, SweepCheck
+from quadtool_bridge.runtime.sensing import Sensing
+from quadtool_bridge.runtime.sweep_check import SweepCheck
 from quadtool_bridge.sensors.cloud import Cloud
 from quadtool_bridge.sensors.sources import open_source
 
@@ -32,7 +33,7 @@ class Planning:
         self._mail, self._sensor, self._step = mail, orders.bundle.manifest.sensor, Step()
         self.episodes, self._due = orders.episodes(), -math.inf
         self._rig = self.episodes.navigator.planner.rig
-        self.check = SweepCheck(self._sensor, self._rig)
+        self.check = SweepCheck(self._sensor, self._rig, mail.ticks)
         self._history: deque[Letter] = deque(maxlen=HISTORY)
         nothing, states = np.zeros((3, 0), np.float32), np.ones((1, 13), np.float32)
         deskewed(self._rig, nothing, nothing[0], F(1), states, states[0, :1])  # loads the kernel

@@ -10,6 +10,7 @@ from quadtool_bridge.runtime.faults import Fault, Response
 AT_REST, LONGEST_STOP = 0.4, 2.5  # m/s; s
 SAFE_MODES = Mode.HOLD, Mode.POSITION, Mode.LAND  # in the order tried. Never Return, which flies blind
 MODE_PATIENCE, MODE_RETRY = 0.5, 0.1  # s
+JUST_REPORTED = 0.02  # s; had the report of a takeover been lost, a request on older news would undo it
 BLIND_LEVELLING = 0.08  # s for which setpoints still go to a PX4 that cannot be heard
 
 
@@ -27,6 +28,7 @@ class Situation(NamedTuple):
     faults: list[Fault]
     mode: int
     intended_mode: int | None
+    mode_age: float  # s since those were reported
     heard: bool  # whether PX4 is being heard
     airborne: bool
     speed: float
@@ -82,7 +84,7 @@ class Supervisor:
     def _stopping(self, s: Situation, worst: Fault | None) -> None:
         if worst and worst.response == Response.LEVEL:
             self._hand_over(s, worst.cause)
-        elif s.speed < AT_REST or s.now - self._since > LONGEST_STOP:
+        elif (s.speed < AT_REST or s.now - self._since > LONGEST_STOP) and s.mode_age < JUST_REPORTED:
             self._hand_over(s, "the vehicle has stopped" if s.speed < AT_REST else "the vehicle does not stop")
 
     def _handing_over(self, s: Situation, _: Fault | None) -> None:

@@ -16,6 +16,7 @@ from quadtool_bridge.runtime.orders import Orders
 
 STALE = 0.1  # s; no command is computed from an older state
 LONGEST_STALL = 0.14  # s; PX4 may have left Offboard after a longer one
+PING_TICKS, UNANSWERED = 6, 4  # they show a line that fails one way, or that backs up slowly
 SCAN_GRACE, SENSOR_LOST = 0.06, 1.0  # s after a scan was due
 PLAN_LATE, PLANNER_LOST = 0.18, 3.0  # s after the scan of the last plan
 GPS_LOST = 1.0, 10.0  # s since the last fix; after the second, the estimator's own flags have spoken
@@ -51,6 +52,7 @@ class Watch:
         status, scan_delay = autopilot.newest.get("ESTIMATOR_STATUS"), now - self._swept - self._scan_time
         signs = (
             (Fault.NO_STATE, now - autopilot.estimate.time > STALE),
+            (Fault.NO_ANSWER, len(autopilot.unanswered) >= UNANSWERED),
             (Fault.TILTED, 1 - 2 * (state[7] ** 2 + state[8] ** 2) < self._least_upright),
             (Fault.SHAKING, self._shakes(state, target) and not self._step),
             (Fault.JUMP, self._has_jumped(now)),

@@ -30,6 +30,7 @@ class StandIn:
         self.commander, self._commands = Commander(fleet.airframe), blocks(COMMAND, 1)
         self.truth, self._estimate = only_lane(fleet.truth), only_lane(fleet.estimate)
         self._global_origin, self._resets, self._charge = HOME, 0, 100.0
+        self._mode_news = 0, 0, 0
         self._parked_at = self.truth[:3].astype(float)
         self._local_origin = np.concatenate([self.truth[:3], np.zeros(10)])
         self._state = self._sent_state = self._estimate - self._local_origin
@@ -39,7 +40,7 @@ class StandIn:
             "ATTITUDE_TARGET": self._send_attitude_target,
             "SYS_STATUS": self._send_status,
             "EXTENDED_SYS_STATE": self._send_landed_state,
-            "CURRENT_MODE": lambda _: self._mav.current_mode_send(0, self.commander.mode, self.commander.intended_mode),
+            "CURRENT_MODE": self._send_mode,
             "HIL_STATE_QUATERNION": lambda _: send_truth(self._mav, 0, self.truth.astype(float)),
             "ESTIMATOR_STATUS": self._send_estimator_status,
             "GPS_RAW_INT": self._send_fix,
@@ -128,6 +129,13 @@ class StandIn:
         self._mav.heartbeat_send(
             mavlink.MAV_TYPE_QUADROTOR, mavlink.MAV_AUTOPILOT_PX4, flags, self.commander.mode, mavlink.MAV_STATE_ACTIVE
         )
+
+    def _send_mode(self, _: int) -> None:
+        """However often it is asked for, only on a change and twice a second."""
+        news = self.commander.mode, self.commander.intended_mode, int(2 * self.now)
+        if news != self._mode_news:
+            self._mode_news = news
+            self._mav.current_mode_send(0, *news[:2])
 
     def _send_odometry(self, microseconds: int) -> None:
         if not np.array_equal(self._state, self._sent_state):  # no estimate is sent twice
