@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -87,6 +88,19 @@ class OnnxPolicy:
 
     def __call__(self, features: Array) -> Array:
         return self._session.run([OUTPUT], {INPUT: features})[0]
+
+    def bound(self, features: Array) -> Callable[[Array], Array]:
+        """A quicker policy, for this one array of features. Each call overwrites the actions of the last."""
+        actions, binding = self(features), self._session.io_binding()
+        binding.bind_input(INPUT, "cpu", 0, np.float32, features.shape, features.ctypes.data)
+        binding.bind_output(OUTPUT, "cpu", 0, np.float32, actions.shape, actions.ctypes.data)
+
+        def policy(given: Array) -> Array:
+            assert given is features
+            self._session.run_with_iobinding(binding)
+            return actions
+
+        return policy
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,17 @@
 import hashlib
 import select
 from contextlib import closing
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from helpers import LEVEL, turned
 from quadtool_bridge.errors import FlightError, InputError
 from quadtool_bridge.link.autopilot import Autopilot
+from quadtool_bridge.link.frames import Splitter
 from quadtool_bridge.link.mavlink import Mode, mavlink
 from quadtool_bridge.link.signing import read_key, sign_with
 from quadtool_bridge.link.transport import Transport
@@ -113,3 +117,14 @@ def test_a_key_is_hexadecimal_or_a_passphrase(tmp_path):
     assert read_key(path) == b"\n" * 32
     path.write_text("open sesame\n")
     assert read_key(path) == hashlib.sha256(b"open sesame").digest()
+
+
+@given(st.lists(st.integers(1, 300), min_size=1), st.binary(max_size=20))
+def test_frames_come_whole_however_a_line_cuts_them(sizes, noise):
+    mav = mavlink.MAVLink(None, 1, 1)
+    frames = [mav.timesync_encode(0xFDFE, 1).pack(mav), mav.timesync_encode(2, 3).pack(mav, force_mavlink1=True)]
+    sign_with(mav, bytes(32))
+    frames.append(mav.timesync_encode(4, 5).pack(mav))
+    data, splitter = noise.translate(None, b"\xfd\xfe").join(frames), Splitter()
+    parts = [data[a:b] for a, b in pairwise([0, *accumulate(sizes), 10**6])]
+    assert [frame for part in parts for frame in splitter.frames(part)] == frames

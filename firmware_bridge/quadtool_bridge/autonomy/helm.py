@@ -1,6 +1,7 @@
 """From a tick's state and plan to its command. It has no other input, so a log's ticks can be run through it again."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,7 +19,7 @@ NO_FENCE = np.array([[-1e9] * 3, [1e9] * 3])
 class Helm:
     def __init__(
         self,
-        policy: Policy,
+        policy_for: Callable[[Array], Policy],
         model: ControlModel,
         curve: float,
         envelope: Envelope,
@@ -26,8 +27,9 @@ class Helm:
         fence: Array,
         glides: bool = True,
     ) -> None:
-        """If it does not glide, the target is at each plan's point at once."""
-        self._policy, self._law, self._reference = policy, ControlLaw(model), Reference(limits.within(envelope))
+        """`policy_for` gets the array of features. Unless it glides, the target jumps to each plan's point."""
+        self._law, self._reference = ControlLaw(model), Reference(limits.within(envelope))
+        self._policy = policy_for(self._law.features)
         self._curve, self._max_tilt, self._fence, self._glides = F(curve), F(math.radians(limits.tilt)), fence, glides
         self._state = blocks(STATE, 1)
         self._state_values, self._target = only_lane(self._state), only_lane(self._reference.targets)

@@ -10,6 +10,7 @@ from typing import Any
 
 from quadtool_bridge.errors import FlightError
 from quadtool_bridge.link.estimate import Estimate
+from quadtool_bridge.link.frames import number_of, payload_of, unsigned_frame
 from quadtool_bridge.link.mavlink import Mode, mavlink
 from quadtool_bridge.link.signing import sign_with
 from quadtool_bridge.link.transport import Transport
@@ -19,6 +20,8 @@ IGNORE_ATTITUDE = mavlink.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE
 IGNORE_YAW_RATE = mavlink.POSITION_TARGET_TYPEMASK_YAW_RATE_IGNORE
 IGNORE_YAW = mavlink.POSITION_TARGET_TYPEMASK_YAW_IGNORE
 IGNORE_POSITION, IGNORE_ACCELERATION = 0b111, 0b111 << 6
+ODOMETRY, RATES = mavlink.MAVLink_odometry_message, mavlink.MAVLink_set_attitude_target_message
+MODE_REPORTS = mavlink.MAVLINK_MSG_ID_HEARTBEAT, mavlink.MAVLINK_MSG_ID_CURRENT_MODE
 LOW_BATTERY = range(mavlink.MAV_BATTERY_CHARGE_STATE_LOW, mavlink.MAV_BATTERY_CHARGE_STATE_CHARGING)
 
 
@@ -38,6 +41,7 @@ class Autopilot:
         self.transport, self._mav = transport, transport.mav
         self._address: tuple[int, int] | None = None
         self._heartbeat_due = 0.0
+        self._aside: deque[bytes] = deque()
         self.estimate = Estimate()
         self.newest: dict[str, Any] = {}  # by message type
         self.arrivals: dict[str, float] = defaultdict(lambda: -math.inf)  # of those
@@ -84,20 +88,43 @@ class Autopilot:
 
     def poll(self) -> None:
         """Read all that has arrived, keeping the newest of each."""
-        for message in self.transport.receive():
-            kind, source = message.get_type(), (message.get_srcSystem(), message.get_srcComponent())
-            if not self.found and kind == "HEARTBEAT" and message.autopilot == mavlink.MAV_AUTOPILOT_PX4:
-                self._address = source
-                self.transport.keep_sender()
-            if source == self._address:  # PX4 forwards other systems' messages too
-                self.heard = self.arrivals[kind] = time.monotonic()
-                self._take(kind, message, self.heard)
-                self.newest[kind] = message
+        self.poll_urgent()
+        self.catch_up()
+
+    def poll_urgent(self) -> None:
+        """Take the estimate and the mode, and put the rest aside."""
+        for frame in self.transport.frames():
+            if (number := number_of(frame)) == ODOMETRY.id:
+                self._take_odometry(frame)
+            elif number in MODE_REPORTS:
+                self._read(frame)
+            else:
+                self._aside.append(frame)
+
+    def catch_up(self) -> None:
+        while self._aside:
+            self._read(self._aside.popleft())
+
+    def _take_odometry(self, frame: bytes) -> None:
+        ours = (frame[5], frame[6]) == self._address and (payload := payload_of(frame, ODOMETRY))
+        if ours and payload and (not self._mav.signing.secret_key or self.transport.decode(frame)):
+            self.heard = time.monotonic()
+            self.estimate.take(payload, self.heard)
+
+    def _read(self, frame: bytes) -> None:
+        if not (message := self.transport.decode(frame)):
+            return
+        kind, source = message.get_type(), (message.get_srcSystem(), message.get_srcComponent())
+        if not self.found and kind == "HEARTBEAT" and message.autopilot == mavlink.MAV_AUTOPILOT_PX4:
+            self._address = source
+            self.transport.keep_sender()
+        if source == self._address:  # PX4 forwards other systems' messages too
+            self.heard = self.arrivals[kind] = time.monotonic()
+            self._take(kind, message, self.heard)
+            self.newest[kind] = message
 
     def _take(self, kind: str, m: Any, now: float) -> None:
-        if kind == "ODOMETRY":
-            self.estimate.take(m, now)
-        elif kind == "ATTITUDE_TARGET":  # under body-rate control, PX4 repeats an old throttle with its old stamp
+        if kind == "ATTITUDE_TARGET":  # under body-rate control, PX4 repeats an old throttle with its old stamp
             if kind in self.newest and m.time_boot_ms != self.newest[kind].time_boot_ms and 0 <= m.thrust <= 1:
                 self.throttled = now
         elif kind == "HEARTBEAT":
@@ -139,10 +166,10 @@ class Autopilot:
 
     def request_stream(self, name: str, rate: float) -> None:
         """In Hz; 0 stops it."""
-        self.command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, _number_of(name), 1e6 / rate if rate else -1)
+        self.command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, _number_for(name), 1e6 / rate if rate else -1)
 
     def request_message(self, name: str) -> None:
-        self.command(mavlink.MAV_CMD_REQUEST_MESSAGE, _number_of(name))
+        self.command(mavlink.MAV_CMD_REQUEST_MESSAGE, _number_for(name))
 
     def request_parameter(self, name: str) -> None:
         self._mav.param_request_read_send(*self.address, name.encode(), -1)
@@ -162,7 +189,11 @@ class Autopilot:
 
     def send_rates(self, rates: Sequence[float], throttle: float) -> None:
         _require_finite(*rates, throttle)  # PX4 stops the motors on a NaN throttle
-        self._mav.set_attitude_target_send(0, *self.address, IGNORE_ATTITUDE, (1, 0, 0, 0), *rates, throttle)
+        if self._mav.signing.sign_outgoing:
+            self._mav.set_attitude_target_send(0, *self.address, IGNORE_ATTITUDE, (1, 0, 0, 0), *rates, throttle)
+        else:
+            payload = struct.pack("<I8f3B", 0, 1, 0, 0, 0, *rates, throttle, *self.address, IGNORE_ATTITUDE)
+            self.transport.write(unsigned_frame(self._mav, RATES, payload))
 
     def send_target(self, target: Sequence[float], ignored: int = 0) -> None:
         """Position, velocity, acceleration and heading, in its local frame, for PX4's own position controller."""
@@ -184,7 +215,7 @@ class Autopilot:
         self._mav.command_long_send(*self.address, command, 0, *parameters, *[0] * (7 - len(parameters)))
 
 
-def _number_of(message: str) -> int:
+def _number_for(message: str) -> int:
     return getattr(mavlink, f"MAVLINK_MSG_ID_{message}")
 
 

@@ -1,12 +1,13 @@
 """PX4's state estimate: the newest sound one, how old it is, and how far its resets have moved it."""
 
 import math
+import struct
 from collections import deque
-from typing import Any
 
 from quadtool_bridge.link.mavlink import mavlink
 from quadtool_bridge.remote_clock import RemoteClock
 
+ODOMETRY, LOCAL_NED = struct.Struct("<Q13f168x3B"), [mavlink.MAV_FRAME_LOCAL_NED] * 2  # with no covariances
 FARTHEST, FASTEST = 1e5, 200.0  # m, and m/s or rad/s; beyond these a state is nonsense
 JUMP = 1.0  # m; a step of this size is a reset, even if the estimator does not say so
 LONGEST_GAP = 0.5  # s between two states, beyond which they cannot be compared
@@ -26,20 +27,20 @@ class Estimate:
         self.arrivals: deque[float] = deque(maxlen=20_000)
         self._clock, self._resets, self._arrival = RemoteClock(CLOCK_DRIFT), 0, -math.inf
 
-    def take(self, m: Any, now: float) -> None:
-        state, stamp = (m.x, m.y, m.z, m.vx, m.vy, m.vz, *m.q, m.rollspeed, m.pitchspeed, m.yawspeed), m.time_usec / 1e6
+    def take(self, odometry: bytes, now: float) -> None:
+        """For the message's payload."""
+        microseconds, x, y, z, w, i, j, k, north, east, down, p, q, r, *frames, resets = ODOMETRY.unpack_from(odometry)
+        state, stamp = (x, y, z, north, east, down, w, i, j, k, p, q, r), microseconds / 1e6
         sound = math.hypot(*state[:3]) < FARTHEST and math.hypot(*state[3:]) < FASTEST
-        if not (sound and abs(math.hypot(*m.q) - 1) < 0.01):
-            return
-        if not m.frame_id == m.child_frame_id == mavlink.MAV_FRAME_LOCAL_NED:
+        if not (sound and abs(math.hypot(w, i, j, k) - 1) < 0.01 and frames == LOCAL_NED):
             return
         if now - self._arrival > 4 * LONGEST_GAP and stamp < self.stamp:  # the autopilot has been restarted
             self._clock, self.stamp = RemoteClock(CLOCK_DRIFT), -math.inf
         if stamp > self.stamp:
             if stamp - self.stamp < LONGEST_GAP:
-                self._note_reset(state, stamp - self.stamp, m.reset_counter != self._resets)
+                self._note_reset(state, stamp - self.stamp, resets != self._resets)
             self.state, self.stamp, self.time = state, stamp, self._clock.local(stamp, now)
-            self._resets, self._arrival = m.reset_counter, now
+            self._resets, self._arrival = resets, now
             self.arrivals.append(now)
 
     def _note_reset(self, state: tuple[float, ...], seconds: float, counted: bool) -> None:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from quadtool_bridge.errors import FlightError, InputError
+from quadtool_bridge.link.frames import Splitter
 from quadtool_bridge.link.mavlink import mavlink
 from quadtool_bridge.link.serial_port import SerialPort
 
@@ -54,7 +55,7 @@ class Transport:
         if self._stream:
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.mav = mavlink.MAVLink(self, system, component)
-        self.mav.robust_parsing = True
+        self._splitter = Splitter()
 
     @classmethod
     def open(cls, url: str, system: int, component: int) -> "Transport":
@@ -88,7 +89,17 @@ class Transport:
             self._connected = True
 
     def receive(self) -> Iterator[Any]:
-        """The messages that have arrived, oldest first."""
+        """The sound messages that have arrived, oldest first."""
+        return filter(None, map(self.decode, self.frames()))
+
+    def decode(self, frame: bytes) -> Any:
+        """None if its checksum or its signature fails."""
+        try:
+            return self.mav.decode(bytearray(frame))
+        except mavlink.MAVError:
+            return None
+
+    def frames(self) -> Iterator[bytes]:
         for _ in range(MAX_PACKETS):
             try:
                 data, self._sender = self.socket.recvfrom(65536)
@@ -100,7 +111,7 @@ class Transport:
                 raise FlightError("the MAVLink connection was closed by the other side")
             if self.tap:
                 self.tap(data)
-            yield from self.mav.parse_buffer(data) or ()
+            yield from self._splitter.frames(data)
 
     def write(self, data: bytes) -> None:
         """A message that cannot go now is dropped: sent later, it would be stale."""

@@ -34,6 +34,7 @@ class ControlLoop:
         self._origin: list[float] | None = None  # from PX4's local frame to the world's
         self.tick.attitude[0], self.tick.hover_throttle[0] = 1, 0.5
         self.faults: list[Fault] = []
+        self._other_faults: list[Fault] = []
         self.cause: str | None = None  # why control was last given up, unless the pilot took it
         self.cleared, self.stopping = False, False  # by preflight; by the user
         self._last_tick = self._now = math.inf
@@ -42,25 +43,31 @@ class ControlLoop:
     def step(self, missed: int) -> None:
         tick, supervisor = self.tick, self.supervisor
         began = time.monotonic()
-        self.autopilot.poll()
-        self._now, tick.missed[0] = time.monotonic(), missed
+        self.autopilot.poll_urgent()
+        self._now = time.monotonic()
         self._sample()
-        steering = self._conduct.learned and State.FLYING <= supervisor.state <= State.BRAKING
-        self.faults = self.watch.faults(self._now, tick, self.course.planned, steering)
+        self.faults = self.watch.urgent_faults(self._now) + self._other_faults
         self._decide(Fault.TOLD_TO_STOP if self.stopping else None)
         self.course.advance(self._now, supervisor.state == State.BRAKING)
         tick.stopping[0] = supervisor.state == State.STOPPING or (tick.stopping[0] and self.course.phase == Phase.IDLE)
         self._helm.step(tick)
         self._act()
         tick.work[0] = work = 1e6 * (time.monotonic() - began)
-
-        tick.supervisor[0], tick.logged[0] = supervisor.state, self.autopilot.armed or not self.cleared
-        self._mail.ticks.post(tick.values, self._now)
         self.timing.add(work, missed)
-        self.autopilot.beat()
+        self._look_around(missed)
+
+    def _look_around(self, missed: int) -> None:
+        """All that can wait until the command is on its way. What it finds is answered in the next tick."""
+        autopilot, tick, state = self.autopilot, self.tick, self.supervisor.state
+        tick.missed[0], tick.supervisor[0], tick.logged[0] = missed, state, autopilot.armed or not self.cleared
+        self._mail.ticks.post(tick.values, self._now)
+        autopilot.catch_up()
+        autopilot.beat()
         if self.timing.ticks % PING_TICKS == 0:
-            self.autopilot.ping()
-        if not supervisor.in_control:
+            autopilot.ping()
+        steering = self._conduct.learned and State.FLYING <= state <= State.BRAKING
+        self._other_faults = self.watch.other_faults(self._now, tick, self.course.planned, steering)
+        if not self.supervisor.in_control:
             self._stand_by()
 
     def abandon(self) -> None:

@@ -36,7 +36,7 @@ class Orders:
         return self.conduct.limits.within(self.bundle.manifest.envelope)
 
     def helm(self, thrust_curve: float) -> Helm:
-        manifest, policy = self.bundle.manifest, self.bundle.policy("controller")
+        manifest, policy = self.bundle.manifest, self.bundle.policy("controller").bound
         fence, glides = self.briefing.errand.fence(manifest.envelope.radius), not self.conduct.step
         return Helm(policy, manifest.control_model, thrust_curve, manifest.envelope, self.conduct.limits, fence, glides)
 

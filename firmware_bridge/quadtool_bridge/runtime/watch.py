@@ -42,7 +42,12 @@ class Watch:
         self._tilt_rate, self._needed_rate, self._acceleration = 0.0, 0.0, [0.0, 0.0]
         self._misses: deque[float] = deque([-math.inf], MOST_MISSED)
 
-    def faults(self, now: float, tick: Tick, planned: float, steering: bool) -> list[Fault]:
+    def urgent_faults(self, now: float) -> list[Fault]:
+        """Those that make this very tick's state unfit to fly on."""
+        faults = [Fault.JUMP] if self._has_jumped(now) else []
+        return [Fault.NO_STATE, *faults] if now - self._autopilot.estimate.time > STALE else faults
+
+    def other_faults(self, now: float, tick: Tick, planned: float, steering: bool) -> list[Fault]:
         """`steering` is whether the learned controller is flying."""
         autopilot, state, target = self._autopilot, tick.state.tolist(), tick.target.tolist()
         if missed := int(tick.missed[0]):
@@ -51,11 +56,9 @@ class Watch:
             self._swept = letter.time
         status, scan_delay = autopilot.newest.get("ESTIMATOR_STATUS"), now - self._swept - self._scan_time
         signs = (
-            (Fault.NO_STATE, now - autopilot.estimate.time > STALE),
             (Fault.NO_ANSWER, len(autopilot.unanswered) >= UNANSWERED),
             (Fault.TILTED, 1 - 2 * (state[7] ** 2 + state[8] ** 2) < self._least_upright),
             (Fault.SHAKING, self._shakes(state, target) and not self._step),
-            (Fault.JUMP, self._has_jumped(now)),
             (Fault.TOO_FAST, math.hypot(*state[3:6]) > self._top_speed),
             (Fault.OFF_TARGET, self._off_target(now, state, target, steering and not self._step)),
             (Fault.OUTSIDE_FENCE, self.past_fence(state) > FENCE_MARGIN),
@@ -76,7 +79,8 @@ class Watch:
 
     def _has_jumped(self, now: float) -> bool:
         before, self._shift = self._shift, self._autopilot.estimate.shift
-        if math.dist(before[:3], self._shift[:3]) > JUMP or abs(before[3] - self._shift[3]) > TURN_JUMP:
+        moved = before is not self._shift
+        if moved and (math.dist(before[:3], self._shift[:3]) > JUMP or abs(before[3] - self._shift[3]) > TURN_JUMP):
             self._jumped = now
         return now - self._jumped < SETTLING
 

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from quadtool_bridge.autonomy.controller import Policy
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.navigator import Intervention
 from quadtool_bridge.autonomy.records import Step, Tick
 from quadtool_bridge.autonomy.reference import VELOCITY
 from quadtool_bridge.autonomy.shield import CAUSES
-from quadtool_bridge.bundle import Bundle, Role
+from quadtool_bridge.bundle import Bundle, OnnxPolicy, Role
 from quadtool_bridge.log.preamble import new_log
 from quadtool_bridge.runtime.child import Child, Lifeline
 from quadtool_bridge.runtime.clock import Timing
@@ -26,15 +27,22 @@ from quadtool_bridge.runtime.orders import Orders, Wiring
 from quadtool_bridge.runtime.supervisor import State
 
 
+class _BreakablePolicy(OnnxPolicy):
+    def __init__(self, graph: bytes, broken: Any) -> None:
+        super().__init__(graph)
+        self._broken = broken
+
+    def bound(self, features: Array) -> Policy:
+        sound = super().bound(features)
+        return lambda given: sound(given) * np.float32(np.nan if self._broken.value else 1)
+
+
 @dataclass(frozen=True)
 class BreakableBundle(Bundle):
-    broken: Any  # a shared flag; once it is set, the policies give NaN
+    broken: Any  # a shared flag; once it is set, the controller gives NaN
 
-    def policy(self, role: Role) -> Any:
-        sound = super().policy(role)
-        return lambda features: (
-            sound(features) * np.float32(np.nan if self.broken.value and role == "controller" else 1)
-        )
+    def policy(self, role: Role) -> OnnxPolicy:
+        return _BreakablePolicy(self.graph(role), self.broken)
 
 
 def _run(lifeline: Lifeline, orders: Orders, wiring: Wiring, mail: Mail) -> None:
