@@ -65,3 +65,11 @@ def test_at_the_goal_the_plan_holds_whatever_is_wanted():
     bench.wanted = (4, 0, 0)
     plan = bench.look((27.7, 10, -2))
     assert plan[HOLDS] and plan[POINT].tolist() == [28, 10, -2]
+
+
+@pytest.mark.parametrize("height, tilts", [(0.8, True), (6, False)])
+def test_the_aim_tilts_to_pass_over_a_bird_but_not_a_walker(height, tilts):
+    mover = make_shapes(CYLINDER, [[7, 8.4, -1.7]], [0.8, 0.8, height], leg=[0, 6, 0], speed=1.0)
+    bench = Bench(world_of(mover))
+    bench.look(steps=12)
+    assert (bench.flight["aim"][2] < -0.4) == tilts

@@ -50,6 +50,7 @@ class Navigator:
     ) -> None:
         self._steering, self._shielded = steering, shielded
         self.planner, errand = Planner(envelope, sensor), briefing.errand
+        self.planner.rig["changes_level"] = True
         self.guide = (Explorer if briefing.explores else Guide)(briefing.known, errand, envelope.radius)
         self.planner.reset(0, errand, self.guide.first_route(errand.start))
         self._flight, self._time = self.planner.progress[0], np.zeros(1)

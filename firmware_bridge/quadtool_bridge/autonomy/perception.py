@@ -7,6 +7,7 @@ import numpy as np
 from quadtool_bridge.autonomy.aim import take_aim
 from quadtool_bridge.autonomy.grid import PAPER_RINGS, PAPER_SECTORS, closest_points
 from quadtool_bridge.autonomy.lanes import Array, quaternion, vector, write
+from quadtool_bridge.autonomy.levels import choose_level
 from quadtool_bridge.autonomy.probes import PROBES, STATIONS, THREATS, feel, probe
 from quadtool_bridge.autonomy.route import LOOK_AHEAD
 from quadtool_bridge.autonomy.scene import movers_of, nearness
@@ -52,6 +53,8 @@ def observe(rigs: Array, progress: Array, out: Array) -> None:
     points = closest_points(flight.surfaces, position, level(attitude), out[GRID_AT:])
     movers = movers_of(progress)
     take_aim(rig, flight, points)
+    if rig.changes_level:
+        choose_level(rig, flight, points, movers)
     course, aim = quaternion(flight.course), vector(flight.aim)
     write(out, 0, clip_norm(scale(to_body(course, aim), ONE / LOOK_AHEAD), ONE))
     write(out, AHEAD_AT, to_body(course, sub(unit(vector(flight.ahead)), unit(aim))))

@@ -26,6 +26,7 @@ RIG = np.dtype(
         ("descent", np.float32),
         ("side_view", np.float32),  # rad from the nose
         ("all_round", np.int32),  # whether it sees behind too
+        ("changes_level", np.int32),  # to pass movers; not in training, where the planner must learn to dodge them
     ]
 )
 # Vectors are NED; those that say "to" are from the vehicle.
@@ -67,7 +68,7 @@ def rig_for(envelope: Envelope, sensor: Sensor) -> Array:
     slopes = (math.tan(math.radians(VIEW_SHARE * min(angle, 45))) for angle in (up, down))
     limits = envelope.radius, envelope.speed, envelope.acceleration
     return np.array(
-        [(*limits, sensor.mount.position, sensor.mount.attitude, *slopes, math.radians(side), side > 170)], RIG
+        [(*limits, sensor.mount.position, sensor.mount.attitude, *slopes, math.radians(side), side > 170, False)], RIG
     )
 
 
