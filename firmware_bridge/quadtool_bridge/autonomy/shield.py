@@ -35,10 +35,7 @@ SAFE, OBSTACLE, MOVER, UNSEEN, FENCE = range(5)
 
 MARGIN, MARGIN_TIME = F(0.07), F(0.035)  # the margin is so many m, and so many s of the speed
 EFFORT_TIME = F(0.04)  # and so many s of the change of velocity, since a hard manoeuvre is less well foreseen
-MOVER_MARGIN, CLOSING_TIME = (
-    F(0.1),
-    F(0.05),
-)  # the same for movers, of the closing speed; an all-round sensor doubles the m
+MOVER_MARGIN, CLOSING_TIME = F(0.1), F(0.05)  # the same for movers, of the closing speed
 MOVER_SPREAD = F(0.12)  # m/s by which a mover may stray from its forecast
 TURNABOUT = F(0.7)  # s that it takes to see a mover turn round, and to answer
 HOLDS_TRIED = F(0.1), F(0.45), F(1.1)  # s before braking; any one that is safe will do
@@ -100,6 +97,7 @@ def _breach(
 ) -> tuple[Real, int]:
     """How badly a path breaks the margins, and what first does. It stops adding at `enough`."""
     total, worst, cause, blind, fastest = ZERO, ZERO, SAFE, False, ZERO
+    care = F(1 + rig.all_round)  # with a narrower view, more care means less speed, and so more hits from behind
     for stretch in range(STRETCHES):
         start, end, began = (
             row(path, stretch * STRETCH),
@@ -121,8 +119,8 @@ def _breach(
             gap, closing = gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)
             if began < TURNABOUT:  # it may be turning round just now
                 back = gap_to_mover(movers, k, start, end, -began, -began - F(STRETCH) * STEP)[0]
-                mover += TURNABOUT_WEIGHT * _weight(rig.radius + F(0.05) - back)
-            margin = MOVER_MARGIN * F(1 + rig.all_round) + CLOSING_TIME * closing + MOVER_SPREAD * began
+                mover += care * TURNABOUT_WEIGHT * _weight(rig.radius + F(0.05) - back)
+            margin = care * (MOVER_MARGIN + MOVER_SPREAD * began) + CLOSING_TIME * closing
             mover += F(0.25) * _weight(rig.radius + margin - gap) + _weight(rig.radius + F(0.05) - gap)
         # The worst so far counts on, or the least bad way past an obstacle would be to dash through it.
         breach = (CERTAINTY * obstacle + mover) * (ONE + length) + unseen + fence
