@@ -27,7 +27,7 @@ from quadtool_sim.airframe import PRESETS
         (["sitl", SHIPPED, "--px4", "heavy.toml"], "not an executable"),
         (["sitl", SHIPPED, "--connect", ""], "is not a URL"),
         (["sitl", "--px4", "a", "--connect", "b"], "not allowed with"),
-        (["fly"], "invalid choice"),
+        (["hover"], "invalid choice"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing_behind(quadtool, arguments, cause):
