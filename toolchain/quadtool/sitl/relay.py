@@ -31,6 +31,10 @@ class Relay:
         return self._socket.fileno()
 
     def close(self) -> None:
+        self._autopilot.tap = None
+        self._shut()
+
+    def _shut(self) -> None:
         self._socket.close()
 
     def _open(self) -> None:
@@ -88,7 +92,7 @@ class SerialRelay(Relay):
     def fileno(self) -> int:
         return self._near
 
-    def close(self) -> None:
+    def _shut(self) -> None:
         os.close(self._near)
         os.close(self._far)
 
