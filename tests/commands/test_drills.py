@@ -29,7 +29,8 @@ def test_a_fault_in_cruise_ends_at_rest(quadtool, request, fault, autopilot):
     times, *position = np.loadtxt("w.csv", delimiter=",", skiprows=1).T
     path, at = np.transpose(position), np.searchsorted(times, summary["fault_time"])
     assert np.linalg.norm(path[at] - path[at - 20]) / (times[at] - times[at - 20]) > 3
-    assert np.ptp(path[times > times[-1] - 0.5], axis=0).max() < 0.15 and times[-1] > summary["fault_time"] + 5
+    assert np.ptp(path[times > times[-1] - 0.5], axis=0).max() < 0.15
+    assert round(times[-1] - summary["fault_time"], 3) >= 5  # the file's times are rounded
     assert fault == "gps-loss" or path[at:, 2].max() < -1
     assert flown.stderr.count("flying: the pilot switched") == 1
     assert quadtool("replay", summary["log"]).summary["whole"] == (fault not in ("kill", "restart"))
