@@ -1,14 +1,12 @@
 """Reading the files that users write, and writing ours so that a kill never leaves half of one."""
 
-import json
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
+import jiter
 import tomli
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
@@ -25,7 +23,7 @@ def read_json(path: Path, model: type[Model]) -> Model:
 
 
 def parse_json(text: str, model: type[Model], path: Path) -> Model:
-    _parse(text, partial(json.loads, object_pairs_hook=_without_repeats), path)
+    _parse(text, load_json, path)
     return _validate_json(text, model, str(path))
 
 
@@ -74,11 +72,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def load_json(text: str) -> Any:
     """Of two equal keys JSON keeps the last, which could silently drop a list of obstacles."""
-    if len(table := dict(pairs)) < len(pairs):
-        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice")
-    return table
+    return jiter.from_json(text.encode(), catch_duplicate_keys=True)
 
 
 def _parse(text: str, loads: Callable[[str], Any], path: Path) -> Any:

@@ -88,7 +88,7 @@ def test_a_bad_world_is_refused_with_its_cause(tmp_path, changes, cause):
 
 def test_a_world_with_a_key_twice_is_refused(tmp_path):
     (path := tmp_path / "w.json").write_text(json.dumps(WORLD_FILE)[:-1] + ', "obstacles": []}')
-    with pytest.raises(InputError, match="'obstacles' appears twice"):
+    with pytest.raises(InputError, match='duplicate key "obstacles"'):
         load_world(path)
 
 

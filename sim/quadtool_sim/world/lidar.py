@@ -34,10 +34,10 @@ from quadtool_bridge.files import read_toml
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.noise import gaussian, scrambled
 from quadtool_sim.world.index import Index, nearby
-from quadtool_sim.world.shapes import BOX, CYLINDER, MISS, SPHERE, centre_at, distance_to, in_own_axes, ray_to
+from quadtool_sim.world.shapes import BOX, CYLINDER, MISS, SPHERE, centre_at, in_own_axes, ray_to
 
 FAN_SPACING = 1.0  # degrees; a pole of 10 cm radius spans 1.15° at 10 m
-FAN_RAYS = 32
+FAN_RAYS, BUNCH = 32, 8  # rays are traced a bunch at a time
 PRESETS = Path(__file__).parents[1] / "presets" / "sensors"
 
 
@@ -52,10 +52,22 @@ def _cut_by(kind: int, half: Vec, origin: Vec, normal: Vec) -> bool:
 
 
 @inline
-def _trace_fan(kind: int, half: Vec, origin: Vec, ahead: Vec, down: Vec, rays: Array, ranges: Array) -> None:
-    for k in range(len(ranges)):
+def _trace_fan(
+    kind: int, half: Vec, origin: Vec, ahead: Vec, down: Vec, rays: Array, bunches: tuple[int, int], ranges: Array
+) -> None:
+    for k in range(np.uint32(BUNCH * bunches[0]), np.uint32(BUNCH * bunches[1])):
         direction = add_scaled(scale(ahead, rays[0, k]), down, rays[1, k])
         ranges[k] = least(ray_to(kind, half, origin, direction), ranges[k])
+
+
+@inline
+def _bunches_around(middle: Vec, bulk: Real, rays: Array) -> tuple[int, int]:
+    """The bunches of each fan's rays that may cut a sphere, given in the sensor's frame."""
+    level, first, stop = math.sqrt(middle[0] * middle[0] + middle[1] * middle[1]), 0, FAN_RAYS // BUNCH
+    for k in range(BUNCH, FAN_RAYS if level > F(1.05) * bulk else 0, BUNCH):
+        first += middle[2] * rays[0, k - 1] - level * rays[1, k - 1] > bulk
+        stop -= level * rays[1, k] - middle[2] * rays[0, k] > bulk
+    return first, stop
 
 
 @inline
@@ -66,7 +78,8 @@ def _fans_around(middle: Vec, bulk: Real, fans: Array, rays: Array) -> tuple[int
     below = middle[2] * rays[0, -1] - level * rays[1, -1]
     if level <= F(1.05) * bulk:
         return 0, count
-    if most(above, below) > bulk:
+    beside = abs(middle[1]) * fans[0, -1] - middle[0] * fans[1, -1] if fans[0, -1] > ZERO else ZERO
+    if most(most(above, below), beside) > bulk:
         return 0, 0
     first = bearing(fans[1, 0], fans[0, 0])
     per_radian = F(count - 1) / (-F(2) * first)
@@ -90,9 +103,13 @@ def _trace(shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, 
         (origin[0], origin[1], origin[2] - HALF * (bottom + top)),
     )
     bulk = norm(part)
-    first, stop = _fans_around(to_body(attitude, scale(from_part, -ONE)), bulk, fans, rays)
-    if first >= stop or top > bottom:
+    if top > bottom or dot(from_part, from_part) > (reach + bulk) ** 2:
         return
+    middle = to_body(attitude, scale(from_part, -ONE))
+    first, stop = _fans_around(middle, bulk, fans, rays)
+    if first >= stop:
+        return
+    bunches = _bunches_around(middle, bulk, rays)
     forward = in_own_axes(shape, to_world(attitude, (ONE, ZERO, ZERO)))
     right = in_own_axes(shape, to_world(attitude, (ZERO, ONE, ZERO)))
     down = in_own_axes(shape, to_world(attitude, (ZERO, ZERO, ONE)))
@@ -103,11 +120,11 @@ def _trace(shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, 
         if _cut_by(kind, part, from_part, normal) and dot(from_part, ahead) < bulk:
             # A constant kind in each call lets the loop over the rays vectorise.
             if kind == BOX:
-                _trace_fan(BOX, half, origin, ahead, down, rays, ranges[f])
+                _trace_fan(BOX, half, origin, ahead, down, rays, bunches, ranges[f])
             elif kind == CYLINDER:
-                _trace_fan(CYLINDER, half, origin, ahead, down, rays, ranges[f])
+                _trace_fan(CYLINDER, half, origin, ahead, down, rays, bunches, ranges[f])
             else:
-                _trace_fan(SPHERE, half, origin, ahead, down, rays, ranges[f])
+                _trace_fan(SPHERE, half, origin, ahead, down, rays, bunches, ranges[f])
 
 
 @kernel
@@ -139,8 +156,7 @@ def _scan(
             ranges[k] = -position[2] / descent if descent > TINY else MISS
         for k in range(nearby(index, worlds[n], position, reach, found)):
             shape = index.shapes[found[k]]
-            if distance_to(shape, position, times[n]) < reach:
-                _trace(shape, sub(position, centre_at(shape, times[n])), attitude, reach, fans, rays, by_fan)
+            _trace(shape, sub(position, centre_at(shape, times[n])), attitude, reach, fans, rays, by_fan)
         stream, scan = scrambled(draw + n), scans[n - first]
         for k in range(len(ranges)):
             ranges[k] = most(ranges[k] + noise * gaussian(stream + k), ZERO) if ranges[k] <= reach else ZERO
