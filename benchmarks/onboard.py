@@ -61,7 +61,7 @@ def main(folder: Path) -> None:
         service.bind(str(folder / "notify"))
         service.setblocking(False)
         pilot.chores.append(lambda: news.extend(service.recv(99) for _ in select([service], [], [], 0)[0]))
-        command = [Path(sys.executable).with_name("quadtool-onboard"), "fly", options.bundle, "--json"]
+        command = [options.onboard, "fly", options.bundle, "--json"]
         command += ["--connect", field.wiring.autopilot, "--sensor", field.wiring.sensor, "--logs", folder]
         command += ["--goal", LENGTH, 0, -2, "--max-distance", LENGTH, "--max-speed", SPEED]
         environment, began = os.environ | {"NOTIFY_SOCKET": str(folder / "notify")}, time.monotonic()
@@ -97,6 +97,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--px4", type=Path, help="the px4 executable; default: the stand-in")
     parser.add_argument("--bundle", default="exports/x500-mid360")
+    own = Path(sys.executable).with_name("quadtool-onboard")
+    parser.add_argument(
+        "--onboard", type=Path, default=own, help="an installed kit's command; default: this checkout's"
+    )
     parser.add_argument("--seconds", type=float, default=600)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -30,7 +30,12 @@ class Helm:
         """`policy_for` gets the array of features. Unless it glides, the target jumps to each plan's point."""
         self._law, self._reference = ControlLaw(model), Reference(limits.within(envelope))
         self._policy = policy_for(self._law.features)
-        self._curve, self._max_tilt, self._fence, self._glides = F(curve), F(math.radians(limits.tilt)), fence, glides
+        self.thrust_curve, self._max_tilt, self._fence, self._glides = (
+            curve,
+            F(math.radians(limits.tilt)),
+            fence,
+            glides,
+        )
         self._state = blocks(STATE, 1)
         self._state_values, self._target = only_lane(self._state), only_lane(self._reference.targets)
         self._engagement, self._shift = -1.0, [0.0] * 4
@@ -56,7 +61,9 @@ class Helm:
         else:
             self._target[:] = *tick.plan[POINT], 0, 0, 0, 0, 0, 0, tick.plan[HEADING]
         commands = law.step(self._policy, self._state, reference.targets)
-        limit_command(self._state, law.memory, commands, self._max_tilt, law.max_thrust, self._curve, tick.command)
+        limit_command(
+            self._state, law.memory, commands, self._max_tilt, law.max_thrust, F(self.thrust_curve), tick.command
+        )
         tick.target[:] = self._target
 
     def _engage(self, tick: Tick) -> None:
@@ -64,7 +71,7 @@ class Helm:
         self._engagement, self._shift = float(tick.engagement[0]), tick.shift.tolist()
         law, thrust = self._law, GRAVITY / math.sqrt(1 - tick.lean @ tick.lean)
         law.reset(np.arange(1))
-        law.max_thrust = F(max_thrust_for(tick.hover_throttle[0], self._curve) * thrust / GRAVITY)
+        law.max_thrust = F(max_thrust_for(tick.hover_throttle[0], F(self.thrust_curve)) * thrust / GRAVITY)
         law.memory["disturbance"][0, :2, 0], law.memory["lagged_thrust"][0, 0] = -thrust * tick.lean, thrust
         self._target[:] = *tick.position, *tick.velocity, 0, 0, 0, tick.plan[HEADING]
         self._reference.fences[0] = self._fence

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import zlib
 from collections.abc import Callable
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
@@ -43,20 +44,23 @@ def end_with_parent() -> None:
 
 
 class _Sealed:
-    """Arrives as bytes. Otherwise the parent would wait, on a full pipe, while the child imports what is in it."""
+    """Goes through shared memory. Otherwise the parent would wait on a full pipe while the child starts."""
 
     def __init__(self, *contents: Any) -> None:
         self._contents = contents
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return bytes, (bytes(ForkingPickler.dumps(self._contents)),)
+        packed = zlib.compress(ForkingPickler.dumps(self._contents), 1)
+        self._shared = PROCESSES.RawArray("c", len(packed))
+        self._shared.raw = packed
+        return bytes, (bytes(ForkingPickler.dumps(self._shared)),)
 
 
 def _main(sealed: bytes) -> None:
     for kind in signal.SIGINT, signal.SIGHUP:  # these are for the parent, which still has a vehicle to hand over
         signal.signal(kind, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that it cleans up what it started
-    work, lifeline, *arguments = ForkingPickler.loads(sealed)
+    work, lifeline, *arguments = ForkingPickler.loads(zlib.decompress(ForkingPickler.loads(sealed)))
     try:
         work(lifeline, *arguments)
     except (FlightError, InputError) as error:
@@ -69,7 +73,8 @@ class Child:
 
     def __init__(self, name: str, work: Callable[..., None], *arguments: Any) -> None:
         self._lifeline = Lifeline()
-        self.process = PROCESSES.Process(target=_main, args=(_Sealed(work, self._lifeline, *arguments),), name=name)
+        self._sealed = _Sealed(work, self._lifeline, *arguments)  # its memory must outlast the child's start
+        self.process = PROCESSES.Process(target=_main, args=(self._sealed,), name=name)
 
     def __enter__(self) -> "Child":
         self.process.start()

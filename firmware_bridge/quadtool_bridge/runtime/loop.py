@@ -65,7 +65,7 @@ class ControlLoop:
         autopilot.beat()
         if self.timing.ticks % PING_TICKS == 0:
             autopilot.ping()
-        steering = self._conduct.learned and State.FLYING <= state <= State.BRAKING
+        steering = self._conduct.learned and self.supervisor.is_navigating
         self._other_faults = self.watch.other_faults(self._now, tick, self.course.planned, steering)
         if not self.supervisor.in_control:
             self._stand_by()
@@ -84,9 +84,11 @@ class ControlLoop:
         estimate = autopilot.estimate
         if not estimate.state:
             return
-        if not (autopilot.armed and self._origin):
+        # Arming is reported only once a second, and the vehicle may have lifted off by then.
+        parked = not autopilot.armed and autopilot.landed_state <= mavlink.MAV_LANDED_STATE_ON_GROUND
+        if parked or not self._origin:
             home = autopilot.newest.get("HOME_POSITION")  # after a restart in the air, only PX4 knows it
-            point = estimate.state[:3] if not autopilot.armed else (home.x, home.y, home.z) if home else (math.nan,) * 3
+            point = estimate.state[:3] if parked else (home.x, home.y, home.z) if home else (math.nan,) * 3
             if math.isfinite(sum(point)):
                 self._origin = [a - b for a, b in zip(self._take_off_point, point, strict=True)]
         (x, y, z, *rest), (north, east, down) = estimate.state, self._origin or (0, 0, 0)
@@ -120,7 +122,7 @@ class ControlLoop:
 
     def _act(self) -> None:
         autopilot, supervisor, command = self.autopilot, self.supervisor, self.tick.command.tolist()
-        if State.FLYING <= supervisor.state <= State.BRAKING and not math.isfinite(sum(command)):
+        if supervisor.is_navigating and not math.isfinite(sum(command)):
             self._decide(Fault.BAD_COMMAND)
         if time.monotonic() - self._last_tick > LONGEST_STALL:  # it may have begun within this very tick
             self._decide(Fault.STALL)
@@ -156,7 +158,7 @@ class ControlLoop:
         flying, self._news = self.course.phase != Phase.IDLE, ""
         if state == State.FLYING and not flying:
             self._engage()
-        elif state not in (State.FLYING, State.BRAKING) and flying:
+        elif not self.supervisor.is_navigating and flying:
             taken_over = state == State.SILENT and self.autopilot.mode == self.autopilot.intended_mode
             self.course.phase = Phase.IDLE
             self.cause = None if taken_over and Fault.STALL not in self.faults else self._detailed(cause)

@@ -67,13 +67,12 @@ def started(
     with ExitStack() as stack:
         autopilot = stack.enter_context(closing(Autopilot.open(wiring.autopilot, wiring.key)))
         children = [stack.enter_context(Child("planner", plan_for_ever, orders, wiring, mail))] if orders.plans else []
-        orders.helm(0.0)  # loads the kernels while the first heartbeat is on its way
+        helm = orders.helm(0.0)  # loads the kernels while the first heartbeat is on its way
         conversation.find(autopilot, wiring.autopilot)
         conversation.request_streams(autopilot)
-        curve = _thrust_curve(autopilot, orders)
+        helm.thrust_curve = curve = _thrust_curve(autopilot, orders)
         children.append(stack.enter_context(Child("logger", record, wiring.log, preamble_for(orders, curve), mail)))
         meanwhile(autopilot)
-        helm = orders.helm(curve)
         for child in children:
             child.wait_until_ready(autopilot.wait)
         gc.freeze()  # a full collection would outlast a tick

@@ -69,9 +69,9 @@ class Planning:
 
 def plan_for_ever(lifeline: Lifeline, orders: Orders, wiring: Wiring, mail: Mail) -> None:
     """The map is saved however the flight ends."""
-    os.nice(5)  # on a busy core, the control loop goes first
     with closing(open_source(wiring.sensor, orders.bundle.manifest.sensor)) as source:
         planning = Planning(orders, mail)
+        os.nice(5)  # on a busy core, the control loop goes first
         gc.freeze()  # a full collection would outlast a step
         with closing(Sensing(source, planning.check, mail)) as sensing:
             try:

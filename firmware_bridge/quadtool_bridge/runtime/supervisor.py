@@ -46,6 +46,10 @@ class Supervisor:
     def in_control(self) -> bool:
         return self.state >= State.FLYING
 
+    @property
+    def is_navigating(self) -> bool:
+        return self.state in (State.FLYING, State.BRAKING)
+
     def step(self, s: Situation) -> None:
         self.request, faults = None, s.faults
         if self.in_control and not (s.mode == s.intended_mode == Mode.OFFBOARD and s.airborne):
