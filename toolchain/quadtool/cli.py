@@ -1,7 +1,7 @@
 """The commands and their options."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,36 @@ def _own_bundle(named: Path | None) -> Path:
     from quadtool.workspace import own_bundle  # slow to import, for --help
 
     return own_bundle(named)
+
+
+def _add_import_commands(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    def vehicle(name: str, purpose: str) -> Callable[..., object]:
+        option = command(name, purpose).add_argument
+        option("--out", type=Path, required=True, metavar="FILE", help="the airframe file to write")
+        option("--mass", type=between(float, 0.005, 100), metavar="KG", help="ready to fly, with the battery")
+        option("--wheelbase", type=between(float, 0.02, 4), metavar="METRES", help="between opposite rotors' axes")
+        return option
+
+    option = vehicle("airframe", "write an airframe file, from a vehicle model or from three measurements")
+    option("model", nargs="?", type=Path, metavar="MODEL", help="a Gazebo SDF or a URDF file")
+    option("--hover-throttle", type=between(float, 0.05, 0.95), metavar="SHARE", help="PX4's MPC_THR_HOVER")
+    option("--params", type=Path, metavar="FILE", help="take PX4's gains from this QGroundControl parameter file")
+
+    option = vehicle("identify", "fit an airframe to a PX4 flight log")
+    option("log", type=Path, metavar="LOG", help="a .ulg file")
+    option("--airframe", metavar="NAME|FILE", help="take from this what the log cannot tell")
+
+    option = command("map", "make a prior map from a point cloud, an OctoMap or a Gazebo world").add_argument
+    option("site", type=Path, metavar="SITE")
+    option("--out", type=Path, required=True, metavar="FILE")
+
+    option = command("inspect", "say what is understood of a file").add_argument
+    option("file", type=Path, metavar="FILE")
+    option("--picture", type=Path, metavar="PNG", help="also draw it")
+
+    option = command("report", "turn a run, an evaluation or a flight log into one HTML page").add_argument
+    option("source", nargs="?", type=Path, metavar="SOURCE", help="default: the last run")
+    option("--out", type=Path, metavar="FILE", help="default: beside the source")
 
 
 def _command_line() -> CommandLine:
@@ -98,6 +128,7 @@ def _command_line() -> CommandLine:
     option("--arch", choices=["x86_64", "aarch64"], default="aarch64", help="the companion's; default: aarch64")
     option("--python", default="3.11", metavar="3.N", help="the companion's; default: 3.11. JetPack 6 has 3.10")
 
+    _add_import_commands(command)
     add_onboard_commands(line, _own_bundle, "the last export")
     return line
 
