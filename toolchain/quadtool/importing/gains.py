@@ -1,0 +1,60 @@
+"""The gains of PX4's rate loop: from its parameters, or to suit an airframe."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from quadtool.importing.airframe_file import airframe_from
+from quadtool_bridge.errors import InputError
+from quadtool_sim.airframe import Airframe, RateLoop
+
+AXES = "ROLL", "PITCH", "YAW"
+PX4_DEFAULTS = RateLoop()
+UNFILTERED = 1000.0  # Hz; stands for a cutoff of 0, which turns PX4's filter off
+
+# What the presets' loops come to: roll and pitch respond about as fast as the motors, and yaw far more slowly.
+FASTEST_RESPONSE, YAW_RESPONSE = 0.03, 0.22  # s
+MAX_YAW_GAIN = 0.6  # PX4's limit for MC_YAWRATE_P
+CLOSE_ENOUGH = 1.5  # factor
+
+
+def rate_loop_from(parameters: Mapping[str, float]) -> RateLoop:
+    """PX4's defaults stand for the parameters that are absent."""
+
+    def value(name: str, default: float, may_be_zero: bool) -> float:
+        found = float(parameters.get(name, default))
+        if not (0 if may_be_zero else 1e-6) <= found <= UNFILTERED:
+            raise InputError(f"{name} is {found:g}, with which PX4's rate loop cannot fly")
+        return found
+
+    def gains(term: str, defaults: tuple[float, float, float]) -> Any:
+        products = (
+            value(f"MC_{axis}RATE_K", 1, False) * value(f"MC_{axis}RATE_{term}", default, term != "P")
+            for axis, default in zip(AXES, defaults, strict=True)
+        )
+        return tuple(float(f"{product:.6g}") for product in products)  # PX4 holds them as float32
+
+    return RateLoop(
+        p=gains("P", PX4_DEFAULTS.p),
+        i=gains("I", PX4_DEFAULTS.i),
+        d=gains("D", PX4_DEFAULTS.d),
+        yaw_cutoff=value("MC_YAW_TQ_CUTOFF", PX4_DEFAULTS.yaw_cutoff, True) or UNFILTERED,
+    )
+
+
+def with_suitable_gains(figures: dict[str, Any], source: str) -> Airframe:
+    """The airframe with PX4's default gains if they are close to suiting it, and otherwise with gains that do."""
+    probe = airframe_from(figures | {"rate_loop": {"p": (1000, 1000, 1000)}}, source)
+    lag_per_inertia = 1000 * probe.rate_lag / max(probe.inertia[:2])  # under a gain of 1
+    response = max(probe.motor_lag, FASTEST_RESPONSE)
+    roll, pitch = (lag_per_inertia * inertia / response for inertia in probe.inertia[:2])
+    weakness = probe.rotors.arm / (2 * probe.rotors.torque_ratio)  # of yaw torque against roll torque
+    yaw = min(lag_per_inertia * probe.inertia[2] * weakness / YAW_RESPONSE, MAX_YAW_GAIN)
+    factors = [suitable / default for suitable, default in zip((roll, pitch, yaw), PX4_DEFAULTS.p, strict=True)]
+    if all(abs(math.log(factor)) <= math.log(CLOSE_ENOUGH) for factor in factors):
+        factors = [1.0] * 3
+    loop = {
+        term: [float(f"{factor * gain:.2g}") for factor, gain in zip(factors, getattr(PX4_DEFAULTS, term), strict=True)]
+        for term in "pid"
+    }
+    return airframe_from(figures | {"rate_loop": loop}, source)
