@@ -42,7 +42,7 @@ class _Entry(_Part):
     coordinate: list[float | None] = []  # older files keep the last three parameters here
     auto_continue: bool = True
     complex_item_type: str = ""
-    transects: _Transects = Field(_Transects(), alias="TransectStyleComplexItem")
+    transects: _Transects | None = Field(None, alias="TransectStyleComplexItem")
 
 
 class _Route(_Part):
@@ -85,7 +85,7 @@ def parse_plan(text: str, path: Path) -> Mission:
 
 def _items(entries: list[_Entry], numbers: Iterator[int]) -> Iterator[Item]:
     for entry in entries:
-        if entry.complex_item_type in SURVEYS and entry.transects.items:
+        if entry.complex_item_type in SURVEYS and entry.transects and entry.transects.items:
             yield from _items(entry.transects.items, numbers)
             continue
         number, parameters = next(numbers), [math.nan if p is None else p for p in entry.params + entry.coordinate]

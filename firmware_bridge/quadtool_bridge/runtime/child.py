@@ -8,6 +8,7 @@ import threading
 import time
 import zlib
 from collections.abc import Callable
+from multiprocessing.heap import Arena
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
@@ -51,8 +52,9 @@ class _Sealed:
 
     def __reduce__(self) -> tuple[Any, ...]:
         packed = zlib.compress(ForkingPickler.dumps(self._contents), 1)
-        self._shared = PROCESSES.RawArray("c", len(packed))
-        self._shared.raw = packed
+        # Not a RawArray, which could share a file with the contents: a process cannot be handed one file twice.
+        self._shared = Arena(len(packed))
+        self._shared.buffer[:] = packed
         return bytes, (bytes(ForkingPickler.dumps(self._shared)),)
 
 
@@ -60,7 +62,7 @@ def _main(sealed: bytes) -> None:
     for kind in signal.SIGINT, signal.SIGHUP:  # these are for the parent, which still has a vehicle to hand over
         signal.signal(kind, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that it cleans up what it started
-    work, lifeline, *arguments = ForkingPickler.loads(zlib.decompress(ForkingPickler.loads(sealed)))
+    work, lifeline, *arguments = ForkingPickler.loads(zlib.decompress(ForkingPickler.loads(sealed).buffer))
     try:
         work(lifeline, *arguments)
     except (FlightError, InputError) as error:
