@@ -1,0 +1,1 @@
+"""Fitting an airframe to a PX4 flight log."""
