@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from quadtool.evaluation.mpc import Mpc
+from quadtool.evaluation.trace import Trace, Tracer
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, STATE, Array, blocks, columns, only_lane
 from quadtool_bridge.autonomy.navigator import Briefing, Intervention, Navigator, learned
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
@@ -49,6 +50,7 @@ class Verdict:
     cause: str | None  # of a failure
     steps: int  # of the planner
     interventions: list[Intervention] = field(repr=False)
+    trace: Trace | None = field(default=None, repr=False, compare=False)
 
 
 def fly_together(entrant: Entrant, worlds: Sequence[World], seed: int, trajectories: Path | None) -> list[Verdict]:
@@ -76,6 +78,7 @@ def fly_briefed(
     goals = np.array([[math.inf] * 3 if b.explores else b.errand.goal for b in briefings])
     limits, estimate, plans = np.array([w.time_limit for w in worlds]), blocks(STATE, 1), flights.reference.plans.copy()
     rows, verdicts = [np.array([[[*world.start, np.inf] for world in worlds]])], {}
+    tracer = Tracer(flights)
     while flying:
         draw, now = int(rng.integers(2**31)), float(flights.times[0])
         for k, navigator in flying.items():
@@ -86,11 +89,12 @@ def fly_briefed(
                 limits[k] = min(limits[k], now + HOVER_STEPS / 10)
         positions, room = flights.fly(plans)
         rows.append(np.dstack([positions, room]))
+        tracer.note(draw, flying)
         # A little inside the goal, so that rounding in the trajectory file cannot undo an arrival.
         arrived = np.linalg.norm(positions - goals, axis=2) < GOAL_RADIUS - 0.001
         for k in flying.keys() & np.flatnonzero((arrived | ~(room > 0)).any(axis=0) | (flights.times > limits)):
-            world = replace(worlds[k], goal=goals[k])
-            verdicts[k] = _judged(world, flying.pop(k), np.concatenate([part[:, k] for part in rows]), trajectories)
+            world, log = replace(worlds[k], goal=goals[k]), np.concatenate([part[:, k] for part in rows])
+            verdicts[k] = replace(_judged(world, flying.pop(k), log, trajectories), trace=tracer.trace(k, log[:, 3]))
     return [verdicts[k] for k in range(count)]
 
 
