@@ -3,17 +3,24 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from quadtool.console import tracked
+from quadtool.console import say, tracked
 from quadtool.evaluation.course import Entrant
 from quadtool.evaluation.parallel import fly_worlds, group_count, workers
 from quadtool.evaluation.tally import report, tally
-from quadtool.workspace import chosen_bundle, make_folder
+from quadtool.evaluation.worst import Ranking
+from quadtool.reporting.evaluation import evaluation_page
+from quadtool.reporting.page import REPORT, write_page
+from quadtool.reporting.results import RESULTS, Results, results_of
+from quadtool.workspace import chosen_bundle, make_folder, new_folder
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
+from quadtool_bridge.files import write_json
 from quadtool_bridge.map_file import load_map
 from quadtool_sim.world.generators import EVALUATION, KINDS, suite
 from quadtool_sim.world.world import load_world
+
+EVALUATIONS = Path("evaluations")
 
 
 def run(options: Namespace) -> Result:
@@ -33,17 +40,32 @@ def run(options: Namespace) -> Result:
             world.require_room(radius)
         if options.trajectories:
             make_folder(options.trajectories)
-        verdicts = list(
-            tracked(fly_worlds(spread, entrant, worlds, options.seed, options.trajectories), "Flying", count)
-        )
+        ranking, verdicts = Ranking(), fly_worlds(spread, entrant, worlds, options.seed, options.trajectories)
+        for world, verdict in zip(worlds, tracked(verdicts, "Flying", count), strict=True):
+            ranking.add(world, verdict)
     summary = {
         "bundle": str(bundle.path),
         "precision": options.precision,
         "planner": options.planner,
         "shield": shielded,
     }
-    summary |= tally(worlds, verdicts) | {"seconds": round(time.monotonic() - began, 1)}
+    summary |= tally(worlds, ranking.verdicts)
+    source = f"worlds in {options.worlds}" if options.worlds else f"suite {options.suite}"
+    page = _store(results_of(entrant, worlds, ranking, summary, source, options.seed), bundle.path.resolve().name)
+    summary |= {"report": page, "seconds": round(time.monotonic() - began, 1)}
     return Result(True, report(summary), summary)
+
+
+def _store(results: Results, name: str) -> str | None:
+    """Returns where the report is. A folder that cannot be written to does not cost the figures."""
+    try:
+        folder = new_folder(EVALUATIONS, name)
+        write_json(folder / RESULTS, results)
+        write_page(folder / REPORT, evaluation_page(results))
+    except OSError as error:
+        say(f"There is no report, since {EVALUATIONS} cannot be written to: {error.strerror}")
+        return None
+    return str(folder / REPORT)
 
 
 def _world_files(folder: Path) -> list[Path]:

@@ -55,4 +55,6 @@ def report(summary: dict[str, Any]) -> str:
     for cause, count in Counter(summary["causes"].values()).most_common():
         names = [name for name, its_cause in summary["causes"].items() if its_cause == cause]
         lines.append(f"  {count} × {cause} ({', '.join(names[:LISTED])}{', ...' * (count > LISTED)})")
+    if summary["report"]:
+        lines.append(f"The report, with replays of the worst flights, is {summary['report']}")
     return "\n".join(lines)

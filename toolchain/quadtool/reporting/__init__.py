@@ -1,0 +1,1 @@
+"""Runs, evaluations and flight logs as HTML pages that open offline."""
