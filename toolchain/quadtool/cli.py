@@ -38,6 +38,8 @@ def _add_import_commands(command: Callable[[str, str], argparse.ArgumentParser])
 
     option = command("map", "make a prior map from a point cloud, an OctoMap or a Gazebo world").add_argument
     option("site", type=Path, metavar="SITE")
+    option("--origin", type=float, nargs=3, metavar=("X", "Y", "Z"), help="the take-off point, in the site's axes")
+    option("--distance", type=between(float, 1, 5000), default=5000, metavar="METRES", help="keep only this much of it")
     option("--out", type=Path, required=True, metavar="FILE")
 
     option = command("inspect", "say what is understood of a file").add_argument
@@ -106,6 +108,7 @@ def _command_line() -> CommandLine:
     on_px4(explore, "virtual time")
     option = explore.add_argument
     option("--world", type=Path, metavar="FILE", help="default: a generated maze")
+    option("--start", type=float, nargs=3, metavar=("N", "E", "D"), help="default: the world's, or over its origin")
     option("--bounds", type=float, nargs=6, metavar=("X0", "Y0", "Z0", "X1", "Y1", "Z1"), help="default: the world's")
     option("--time-limit", type=between(float, 1, 3600), default=900, metavar="SECONDS", help="default: 900")
     option("--out", type=Path, default=Path("map.npz"), metavar="FILE", help="default: map.npz")

@@ -58,9 +58,9 @@ def claim_folder(folder: Path) -> None:
     make_folder(folder)
 
 
-def claim_file(file: Path) -> None:
+def claim_file(file: Path, option: str = "--out") -> None:
     if file.exists():
-        raise InputError(f"{file} already exists and will not be overwritten: remove it, or choose another --out")
+        raise InputError(f"{file} already exists and will not be overwritten: remove it, or choose another {option}")
     make_folder(file.parent)
     if not os.access(file.parent, os.W_OK):
         raise InputError(f"{file.parent} cannot be written to")

@@ -7,6 +7,7 @@ import numpy as np
 from quadtool.console import say
 from quadtool.evaluation.course import Entrant, fly_briefed
 from quadtool.evaluation.coverage import coverage
+from quadtool.importing.sites import read_prior_map, read_world
 from quadtool.sitl.session import Sortie, fly_sortie
 from quadtool.workspace import chosen_bundle, claim_file, make_folder
 from quadtool_bridge.autonomy.guide import MAPPED
@@ -16,7 +17,7 @@ from quadtool_bridge.errors import InputError
 from quadtool_bridge.map_file import load_map, save_map
 from quadtool_bridge.runtime.orders import Conduct, Orders
 from quadtool_sim.world.generators import EVALUATION, generate
-from quadtool_sim.world.world import World, load_world
+from quadtool_sim.world.world import World
 
 
 def run(options: Namespace) -> Result:
@@ -24,7 +25,7 @@ def run(options: Namespace) -> Result:
     bundle.graph("planner")
     radius = bundle.manifest.envelope.radius
     world = _world_to_map(options, radius)
-    briefing = world.briefing(radius, options.map and load_map(options.map), explores=True)
+    briefing = world.briefing(radius, options.map and read_prior_map(options.map), explores=True)
     claim_file(options.out)
     if options.trajectories:
         make_folder(options.trajectories)
@@ -53,7 +54,12 @@ def run(options: Namespace) -> Result:
 
 
 def _world_to_map(options: Namespace, radius: float) -> World:
-    world = load_world(options.world) if options.world else generate("maze", EVALUATION, options.seed, radius)
+    if options.world:
+        world = read_world(options.world, options.start, options.start, radius)
+    elif options.start:
+        raise InputError("--start is a place in a --world")
+    else:
+        world = generate("maze", EVALUATION, options.seed, radius)
     world = replace(world, goal=world.start, time_limit=options.time_limit)
     if options.bounds:
         low, high = np.reshape(options.bounds, (2, 3))

@@ -1,0 +1,1 @@
+"""Saying what is understood of a file, in a few lines or as a picture."""
