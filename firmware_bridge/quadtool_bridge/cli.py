@@ -78,11 +78,23 @@ def add_logs_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--logs", type=Path, default=Path("logs"), metavar="DIR", help="for flight logs; default: logs")
 
 
-def add_onboard_commands(line: CommandLine, find_bundle: Callable[[Path | None], Path], default: str) -> None:
+def add_point_option(add: Callable[..., object], flag: str, meaning: str) -> None:
+    add(flag, type=between(float, -10_000, 10_000), nargs=3, metavar=("N", "E", "D"), help=meaning)
+
+
+def add_errand_options(parser: argparse.ArgumentParser, goal: str) -> None:
+    option = parser.add_mutually_exclusive_group().add_argument
+    add_point_option(option, "--goal", goal)
+    option("--mission", type=Path, metavar="FILE", help="a QGroundControl .plan, or a QGC WPL 110 list")
+
+
+def add_onboard_commands(
+    line: CommandLine, find_bundle: Callable[[Path | None], Path], default: str, read_map: Callable[[Path], object]
+) -> None:
     def with_bundle(name: str, purpose: str) -> argparse.ArgumentParser:
         result = line.command("quadtool_bridge", name, purpose)
         result.add_argument("bundle", nargs="?", type=Path, metavar="BUNDLE", help=f"default: {default}")
-        result.set_defaults(find_bundle=find_bundle)
+        result.set_defaults(find_bundle=find_bundle, read_map=read_map)
         return result
 
     def on_vehicle(name: str, purpose: str) -> argparse.ArgumentParser:
@@ -93,7 +105,9 @@ def add_onboard_commands(line: CommandLine, find_bundle: Callable[[Path | None],
         option("--signing-key", type=Path, metavar="FILE", help="sign MAVLink with this key or passphrase")
         option("--precision", choices=["fp32", "int8"], default="fp32")
         add_logs_option(result)
-        option("--goal", type=float, nargs=3, metavar=("N", "E", "D"), help="m from the take-off point; default: hover")
+        add_errand_options(result, "m from the take-off point; default: hover")
+        option("--map", type=Path, metavar="FILE", help="a prior map, from `quadtool map` or `quadtool explore`")
+        add_point_option(option, "--take-off", "where in that map the vehicle stands; default: at its origin")
         for flag, low, high, cautious, unit in (
             ("speed", 0.5, 20, 1.5, "m/s"),
             ("tilt", 10, 50, 20, "degrees"),
@@ -126,7 +140,13 @@ def _installed_bundle(named: Path | None) -> Path:
     return Path(path)
 
 
+def _read_map(path: Path) -> object:
+    from quadtool_bridge.map_file import load_map  # slow to import, for --help
+
+    return load_map(path)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     line = CommandLine("quadtool-onboard", "Check a vehicle, and fly it with a quadtool bundle.")
-    add_onboard_commands(line, _installed_bundle, "the kit's")
+    add_onboard_commands(line, _installed_bundle, "the kit's", _read_map)
     return line.run(argv)

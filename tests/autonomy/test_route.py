@@ -23,7 +23,7 @@ from quadtool_sim.world.world import distances
 
 
 def route_in(world):
-    return Chart(world.briefing(0.38).known, world.errand.fence(0.38), 0.38).route(world.start, world.goal)
+    return Chart(world.briefing(0.38).known, world.errand, 0.38).route(world.start, world.goal)
 
 
 def room_along(corners, shapes):

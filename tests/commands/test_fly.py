@@ -5,14 +5,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pytest import approx
 
 from helpers import SHIPPED, sortie_in, world_of
+from plans import CAMERA, LAND, order, visit, write_plan
 from quadtool.sitl.session import prepared_field
+from quadtool_bridge.autonomy.occupancy import SURVEYED, OccupancyMap
 from quadtool_bridge.autonomy.sensor import Mount
 from quadtool_bridge.link import conversation
 from quadtool_bridge.link.mavlink import Mode
+from quadtool_bridge.map_file import save_map
 from quadtool_bridge.preflight import checks, link
 from quadtool_bridge.runtime import loop
 
@@ -140,20 +144,52 @@ def test_fly_refuses_bad_input(quadtool, arguments, cause):
     assert refused.code == 2 and cause in refused.stderr
 
 
+def hand_over(pilot, seen):
+    """Returns where it took off."""
+    heard, pass_up = [], pilot.relay._pass_up
+    pilot.relay._pass_up = lambda data: (heard.append(data), pass_up(data))
+    pilot.wait(lambda: len(heard) > 600, 120)
+    seen["armed by itself"], ground = pilot.autopilot.armed, pilot.autopilot.estimate.state[:3]
+    pilot.arm()
+    pilot.take_off(2)
+    pilot.wait(lambda: False, 5)
+    pilot.select(Mode.OFFBOARD)
+    return ground
+
+
+def test_a_mission_past_the_limits_is_refused(quadtool, vehicle):
+    refused = quadtool("fly", SHIPPED, *vehicle(), "--mission", write_plan(Path("m.plan"), visit(30, 0, 3)))
+    assert refused.code == 2 and "30.0 m north" in refused.stderr and "--max-distance 10" in refused.stderr
+
+
+@pytest.mark.parametrize("autopilot", ["stand-in", "px4"])
+def test_fly_flies_a_mission_around_a_prior_map_and_lands(quadtool, vehicle, request, autopilot):
+    seen, path = {}, []
+
+    def script(pilot):
+        ground = hand_over(pilot, seen)
+        pilot.wait(
+            lambda: path.append(np.subtract(pilot.autopilot.estimate.state[:3], ground)) or pilot.is_on_ground(), 60
+        )
+        pilot.land()
+
+    known = OccupancyMap.empty(np.array([100, -2, -7.0]), np.array([110, 2, 0.0]))
+    known.cells[13:17, 5:15] = SURVEYED  # a wall that the sensor will not find, 3 m north of the take-off point
+    save_map(Path("site.npz"), known)
+    plan = write_plan(Path("m.plan"), visit(6, 0, 2), order(CAMERA, 5), visit(6, 2, 0, LAND), home=(47, 8, 0))
+    options = vehicle(script, px4=request.getfixturevalue("px4") if autopilot == "px4" else None)
+    flown = quadtool("fly", SHIPPED, *options, "--mission", plan, "--map", "site.npz", "--take-off", 100, 0, 0)
+    assert (flown.code, flown.summary["arrived"], flown.summary["cause"]) == (0, True, None)
+    assert any("item 2 (DO_SET_CAM_TRIGG_DIST)" in finding["problem"] for finding in flown.summary["findings"])
+    assert path[-1] == approx([6, 2, 0], abs=0.4) and min(abs(east) for north, east, _ in path if 2.6 < north < 3.4) > 1
+
+
 @pytest.mark.parametrize("autopilot", ["stand-in", "px4"])
 def test_fly_takes_over_from_the_pilot_and_reaches_its_goal(quadtool, vehicle, request, autopilot):
     seen = {}
 
     def script(pilot):
-        estimate, heard = pilot.autopilot.estimate, []
-        pass_up = pilot.relay._pass_up
-        pilot.relay._pass_up = lambda data: (heard.append(data), pass_up(data))
-        pilot.wait(lambda: len(heard) > 600, 120)
-        seen["armed by itself"], ground = pilot.autopilot.armed, estimate.state[:3]
-        pilot.arm()
-        pilot.take_off(2)
-        pilot.wait(lambda: False, 5)
-        pilot.select(Mode.OFFBOARD)
+        estimate, ground = pilot.autopilot.estimate, hand_over(pilot, seen)
         pilot.wait(lambda: False, 9)
         seen["place"] = [a - b for a, b in zip(estimate.state[:3], ground, strict=True)]
         pilot.land()

@@ -5,7 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from quadtool_bridge.cli import CommandLine, add_logs_option, add_onboard_commands, between
+from quadtool_bridge.cli import (
+    CommandLine,
+    add_errand_options,
+    add_logs_option,
+    add_onboard_commands,
+    add_point_option,
+    between,
+)
 
 FAULTS = (
     *("nan-output", "lidar-loss", "estimator-reset", "takeover"),
@@ -17,6 +24,12 @@ def _own_bundle(named: Path | None) -> Path:
     from quadtool.workspace import own_bundle  # slow to import, for --help
 
     return own_bundle(named)
+
+
+def _read_map(path: Path) -> object:
+    from quadtool.importing.sites import read_prior_map  # slow to import, for --help
+
+    return read_prior_map(path)
 
 
 def _add_import_commands(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
@@ -69,7 +82,7 @@ def _command_line() -> CommandLine:
         option("--precision", choices=["fp32", "int8"], default="fp32")
         option("--trajectories", type=Path, metavar="DIR", help="write each true trajectory to DIR/WORLD.csv")
         option("--seed", type=seed, default=0, metavar="N", help="of the noise and of generated worlds")
-        option("--map", type=Path, metavar="FILE", help="start from this map, which `explore` made")
+        option("--map", type=Path, metavar="FILE", help="a prior map: from `explore` or `map`, or any site")
         return result
 
     def on_px4(parser: argparse.ArgumentParser, default: str) -> None:
@@ -116,9 +129,11 @@ def _command_line() -> CommandLine:
     sitl = flying("sitl", "fly a bundle in real time over MAVLink, against a simulated autopilot")
     on_px4(sitl, "a stand-in that is not PX4")
     option = sitl.add_mutually_exclusive_group().add_argument
-    option("--world", type=Path, metavar="FILE", help="default: a generated forest")
+    option("--world", type=Path, metavar="FILE", help="a world file or a site; default: a generated forest")
     option("--step", type=between(float, 0.2, 50), metavar="METRES", help="time a step to the north, in the open")
+    add_errand_options(sitl, "in place of the world's; with no world, over an open field")
     option = sitl.add_argument
+    add_point_option(option, "--start", "where the flight begins, in a hover; default: the world's")
     option("--control", choices=["learned", "px4"], default="learned", help="which controller tracks targets")
     option("--fault", choices=FAULTS, metavar="NAME", help=f"inject one in cruise: {', '.join(FAULTS)}")
     option("--baud", type=between(int, 9600, 4_000_000), metavar="N", help="fly through a serial line of this speed")
@@ -132,7 +147,7 @@ def _command_line() -> CommandLine:
     option("--python", default="3.11", metavar="3.N", help="the companion's; default: 3.11. JetPack 6 has 3.10")
 
     _add_import_commands(command)
-    add_onboard_commands(line, _own_bundle, "the last export")
+    add_onboard_commands(line, _own_bundle, "the last export", _read_map)
     return line
 
 

@@ -28,6 +28,7 @@ from quadtool_bridge.autonomy.vectors import (
     to_world,
     unit,
 )
+from quadtool_bridge.autonomy.zones import room_along
 from quadtool_bridge.jit import inline, kernel
 
 STRIDES, STRIDE = 7, F(0.75)  # points of the route that are tried, and the metres between them
@@ -91,6 +92,7 @@ def _in_plain_sight(
     for k in range(STRIDES):
         point, rest = farther_on(corners, leg, joined, LOOK_AHEAD - F(k) * STRIDE)
         gap = gap_to_points(points, clip_norm(sub(point, position), F(0.4)), sub(point, position))
+        gap = least(rig.radius + BERTH + room_along(rig, position, sub(point, position)), gap)
         if gap > widest + F(0.06):
             aim, beyond, widest = point, rest, gap
         if widest > rig.radius + BERTH:

@@ -8,7 +8,9 @@ from quadtool_bridge.autonomy.astar import CLIMB, path_to, search
 from quadtool_bridge.autonomy.clearance import measure_room
 from quadtool_bridge.autonomy.lanes import Array, row
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
+from quadtool_bridge.autonomy.route import FENCE_MARGIN, Errand
 from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Real, Vec, add_scaled, clip, least, norm, sub
+from quadtool_bridge.autonomy.zones import trespasses
 from quadtool_bridge.jit import inline, kernel
 
 COMFORT = 0.7  # m of room, beyond the vehicle's radius, that a route prefers
@@ -22,8 +24,8 @@ SNAP = 2  # cells within which an end with no room takes the nearest cell that h
 class Chart:
     """A cell is 2 × 2 × 2 voxels and has the room of its roomiest, so that no gap closes by lying across two cells."""
 
-    def __init__(self, known: OccupancyMap, fence: Array, radius: float) -> None:
-        self._map, self.side = known, 2 * known.voxel
+    def __init__(self, known: OccupancyMap, errand: Errand, radius: float) -> None:
+        self._map, self.side, fence = known, 2 * known.voxel, errand.fence(radius)
         self._origin = known.low - self.side / 2  # the centre of the first cell, which is in a closed border
         self._reach = min(max(math.ceil((radius + COMFORT) / known.voxel), 2), 11)
         self._presumed = round(PRESUMED / known.voxel)
@@ -36,6 +38,7 @@ class Chart:
         self.costs = np.where(distances < max(radius, 1.5 * known.voxel), np.inf, self.costs).astype(np.float32)
         self._tightest = int(np.isinf(self.costs).sum())
         self._limits = self._room_in_fence(fence, radius)
+        self._wall_off(errand.itinerary.edges())
         self._measured = np.zeros_like(self._limits)
         inset = np.minimum(0.4 * known.voxel, np.ptp(fence, axis=0) / 2)
         self._inside = np.array([known.index(fence[0] + inset), known.index(fence[1] - inset) + 1])
@@ -117,6 +120,13 @@ class Chart:
             squares[[0, -1]] = 0
             np.minimum(limits, np.expand_dims(squares, [k for k in range(3) if k != axis]).astype(np.uint8), out=limits)
         return limits
+
+    def _wall_off(self, edges: Array) -> None:
+        """A mission's fences are walls of any height."""
+        nx, ny, _ = self._limits.shape
+        centres = self._origin[:2] + self.side * np.indices((nx, ny)).reshape(2, -1).T
+        voxels = np.clip((-trespasses(edges, centres) - FENCE_MARGIN) / self._map.voxel, 0, self._reach)
+        np.minimum(self._limits, np.square(voxels).astype(np.uint8).reshape(nx, ny, 1), out=self._limits)
 
 
 @inline

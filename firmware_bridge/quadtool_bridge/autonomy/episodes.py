@@ -6,6 +6,7 @@ import numpy as np
 
 from quadtool_bridge.autonomy.controller import Policy
 from quadtool_bridge.autonomy.guide import ENDINGS
+from quadtool_bridge.autonomy.itinerary import Itinerary
 from quadtool_bridge.autonomy.lanes import STATE, Array, blocks, only_lane
 from quadtool_bridge.autonomy.navigator import Briefing, Navigator, learned
 from quadtool_bridge.autonomy.records import Step
@@ -15,7 +16,8 @@ from quadtool_bridge.autonomy.shield import CAUSES
 
 
 class Episodes:
-    """Each episode has a new navigator, which starts where the vehicle is and knows only the briefing.
+    """Each episode has a new navigator, which starts where the vehicle is and knows only the briefing, and which
+    leg is due.
 
     In episode 0 someone else is flying, and its goal is where it starts. So is every goal if the vehicle only `hovers`.
     """
@@ -25,6 +27,7 @@ class Episodes:
         self._briefing, self._hovers, self._state = briefing, hovers, blocks(STATE, 1)
         self.episode, self._shift, self._stays = 0.0, np.zeros(4, np.float32), True
         self.navigator: Navigator
+        self._legs_done = 0
         rehearsal = Step()  # loads the kernels
         rehearsal.position[:], rehearsal.attitude[0], rehearsal.episode[0] = briefing.errand.start, 1, -1
         self.plan(rehearsal, np.zeros((3, 1), np.float32), 0.0)
@@ -42,13 +45,16 @@ class Episodes:
         step.plan[:] = navigator.plan(self._state, scan, time, step.lag[0])
         change = navigator.interventions.pop() if navigator.interventions else None
         step.cause[0], step.wanted[:] = (CAUSES.index(change.cause), change.wanted) if change else (0, 0)
-        step.ending[0] = ENDINGS.index(navigator.guide.ending)
+        step.ending[0], step.legs_done[0] = ENDINGS.index(navigator.guide.ending), navigator.tour.done
 
     def _begin(self, step: Step) -> None:
         self.episode, self._shift = float(step.episode[0]), step.shift.copy()
-        self._stays = self._hovers or not self.episode
-        briefing, start = self._briefing, step.position.astype(float)
-        errand = replace(briefing.errand, start=start, goal=start.copy() if self._stays else briefing.errand.goal)
+        briefing, start, itinerary = self._briefing, step.position.astype(float), self._briefing.errand.itinerary
+        if not self._stays:
+            self._legs_done = itinerary.resumed(self.navigator.tour.done)
+        self._stays, errand = self._hovers or not self.episode, replace(briefing.errand, start=start)
+        if self._stays:
+            errand = replace(errand, goal=start.copy(), itinerary=Itinerary(zones=itinerary.zones))
         known = replace(briefing.known, cells=briefing.known.cells.copy())
         briefing = Briefing(errand, known, briefing.explores and not self._stays)
-        self.navigator = Navigator(self._envelope, self._sensor, briefing, self._steering)
+        self.navigator = Navigator(self._envelope, self._sensor, briefing, self._steering, legs_done=self._legs_done)

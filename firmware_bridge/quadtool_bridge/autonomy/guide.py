@@ -24,7 +24,8 @@ HOPE_STEPS = 80  # steps with no route before the goal is given up, in case it w
 SHUT_OFF = "the goal is unreachable: the map leaves no route to it"
 TOO_NARROW = "the goal is unreachable: every way on is too narrow"
 MAPPED = "the place is mapped"
-ENDINGS = None, SHUT_OFF, TOO_NARROW, MAPPED
+NO_WAY_DOWN = "the landing is given up: there is something in the way down"
+ENDINGS = None, SHUT_OFF, TOO_NARROW, MAPPED, NO_WAY_DOWN
 
 
 def heading_in(flight: Block) -> float:
@@ -46,7 +47,7 @@ class Guide:
 
     def __init__(self, known: OccupancyMap, errand: Errand, radius: float) -> None:
         self.map, self.goal = known, errand.goal
-        self.chart = Chart(known, errand.fence(radius), radius)
+        self.chart = Chart(known, errand, radius)
         self.ending: str | None = None  # why there is nowhere left to fly
         self._changed, self._steps = self._nothing_changed(), 0
         self._ever_changed = (
@@ -61,7 +62,8 @@ class Guide:
         """Whether the last search found no route."""
         return self._lost_since < math.inf
 
-    def first_route(self, start: Array) -> Array:
+    def first_route(self, start: Array, goal: Array) -> Array:
+        self.goal, self._arrival, self._setbacks = goal, self._steps, 0
         corners = self._search(start, start)
         return np.array([start, self.goal]) if corners is None else self._adopted(corners)
 

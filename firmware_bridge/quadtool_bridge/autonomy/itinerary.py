@@ -1,6 +1,5 @@
 """A mission in the world frame: legs to fly one after another, and the zones that bind them."""
 
-import math
 from typing import Literal
 
 import numpy as np
@@ -8,8 +7,9 @@ import numpy as np
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.schema import Schema, Triple
 
-MAX_EDGES = 2000
+MAX_EDGES = 500  # most PX4 boards store 64
 LANDING_HEIGHT = 0.7  # m under the vehicle's sphere, from which the autopilot lands
+LANDING_SPEED = 2.0  # m/s, which is 0.9 m/s straight down: the ground may be higher than at the take-off
 ZONE, SIGN, RADIUS, FROM, TO = 0, 1, 2, 3, 5  # the columns of a table of edges; the last two are north and east
 EDGE_WIDTH = 7
 
@@ -20,6 +20,9 @@ class Leg(Schema):
     speed: float | None = None  # m/s, at most
     hold: float = 0.0  # s at the goal
     lands: bool = False
+
+    def speed_within(self, top: float) -> float:
+        return min(self.speed or top, top, LANDING_SPEED if self.lands else top)
 
 
 class Zone(Schema):
@@ -42,6 +45,10 @@ class Itinerary(Schema):
     def lands(self) -> bool:
         return bool(self.legs) and self.legs[-1].lands
 
+    def resumed(self, done: int) -> int:
+        """The legs that still count as done on a fresh start. A descent begins only from above its place."""
+        return max(min(done, len(self.legs) - 1 - self.lands), 0)
+
     def edges(self) -> Array:
         rows = [
             (k, 1 if zone.kind == "inclusion" else -1, zone.radius, *zone.corners[n - 1], *corner)
@@ -49,11 +56,3 @@ class Itinerary(Schema):
             for n, corner in enumerate(zone.corners)
         ]
         return np.array(rows, np.float32).reshape(-1, EDGE_WIDTH)
-
-    def duration(self, start: Array, speed: float) -> float:
-        """In s, for straight legs at no more than that speed."""
-        places = [start, *self.goals]
-        return sum(
-            math.dist(place, leg.goal) / min(leg.speed or speed, speed) + leg.hold
-            for place, leg in zip(places, self.legs, strict=False)
-        )

@@ -1,14 +1,14 @@
 """One vehicle's navigation: scans and estimates in, plans out. It is given nothing else of the world."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from quadtool_bridge.autonomy.controller import Policy
 from quadtool_bridge.autonomy.explorer import Explorer
-from quadtool_bridge.autonomy.guide import Guide
+from quadtool_bridge.autonomy.guide import NO_WAY_DOWN, Guide
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.planner import Planner
@@ -17,6 +17,8 @@ from quadtool_bridge.autonomy.resets import shift_senses
 from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.shield import CAUSES, screen
+from quadtool_bridge.autonomy.tour import Tour
+from quadtool_bridge.errors import InputError
 
 Steering: TypeAlias = Callable[[Planner], Array]  # from a planner that has observed, to a row with a velocity
 
@@ -28,6 +30,21 @@ class Briefing:
     errand: Errand
     known: OccupancyMap
     explores: bool = False  # in place of flying to the goal
+
+    @classmethod
+    def of(
+        cls, errand: Errand, radius: float, earlier: OccupancyMap | None = None, explores: bool = False
+    ) -> "Briefing":
+        """With a map of the errand's surroundings, which knows what an earlier one does."""
+        low, high = (errand.low, errand.high) if explores else errand.surroundings()
+        if earlier and ((earlier.high <= errand.low) | (earlier.low >= errand.high)).any():
+            raise InputError("the map is of another place: it lies wholly outside the bounds")
+        if earlier and explores:  # nothing that was mapped is lost
+            low, high = np.minimum(low, earlier.low), np.maximum(high, earlier.high)
+        known = OccupancyMap.empty(low, high, radius)
+        if earlier:
+            known.absorb(earlier)
+        return cls(errand, known, explores)
 
 
 class Intervention(NamedTuple):
@@ -46,14 +63,23 @@ class Navigator:
     """Call `plan` for each scan, ten times a second, and `review` once that plan is on its way."""
 
     def __init__(
-        self, envelope: Envelope, sensor: Sensor, briefing: Briefing, steering: Steering, shielded: bool = True
+        self,
+        envelope: Envelope,
+        sensor: Sensor,
+        briefing: Briefing,
+        steering: Steering,
+        shielded: bool = True,
+        legs_done: int = 0,
     ) -> None:
-        self._steering, self._shielded = steering, shielded
-        self.planner, errand = Planner(envelope, sensor), briefing.errand
-        self.planner.rig["changes_level"] = True
+        self._steering, self._shielded, self._top_speed = steering, shielded, envelope.speed
+        self.planner, self._errand = Planner(envelope, sensor), briefing.errand
+        rig, errand, edges = self.planner.rig[0], self._errand, self._errand.itinerary.edges()
+        rig["changes_level"], rig["edge_count"], rig["edges"][: len(edges)] = True, len(edges), edges
         self.guide = (Explorer if briefing.explores else Guide)(briefing.known, errand, envelope.radius)
-        self.planner.reset(0, errand, self.guide.first_route(errand.start))
         self._flight, self._time = self.planner.progress[0], np.zeros(1)
+        self.tour = Tour(errand.itinerary.legs, legs_done)
+        self.planner.reset(0, errand, np.array([errand.start, errand.goal]))
+        self._set_off(errand.start)
         self.steps = 0
         self.interventions: list[Intervention] = []
 
@@ -61,6 +87,8 @@ class Navigator:
         """For a `STATE` block that is `lag` seconds older than the scan, which is (3, n) in the sensor's frame."""
         self._time[0], self.steps = time, self.steps + 1
         self.planner.observe(state, scan[None], self._time, lag)
+        if self.tour.descends:
+            self.tour.aim_down(self._flight)
         plan = self.planner.plan(self._steering(self.planner))[0]
         if self.guide.lost or self.guide.ending:
             plan[VELOCITY] = plan[HOLDS] = self._flight["command"] = 0
@@ -72,8 +100,24 @@ class Navigator:
 
     def review(self) -> None:
         """Map the last scan and mend the route. This is the slow part."""
-        if (corners := self.guide.review(self.planner.progress)) is not None:
+        time = float(self._time[0])
+        if not self.tour.descends and (corners := self.guide.review(self.planner.progress)) is not None:
             self.planner.follow(0, corners)
+        elif self.tour.descends and self.tour.is_blocked(self._flight, time):
+            self.guide.ending = NO_WAY_DOWN
+        elif self.tour.advance(self._flight, time):
+            self._set_off(self._flight["position"].astype(float))
+
+    def _set_off(self, start: Array) -> None:
+        """On the leg that is due, or else for the goal."""
+        errand = self._errand
+        if self.tour.legs:
+            leg = self.tour.legs[self.tour.done]
+            errand = replace(errand, start=start, goal=np.array(leg.goal))
+            self.planner.rig["speed"] = leg.speed_within(self._top_speed)
+            self._flight["sight"]["column"] = errand.column(leg.lands)
+        ends = start, errand.goal
+        self.planner.follow(0, np.array(ends) if self.tour.descends else self.guide.first_route(*ends))
 
     def shift(self, offset: Array, turn: float, prior: OccupancyMap, with_goal: bool) -> None:
         """Follow a reset of the estimate. A goal goes along only if it stands for staying put."""

@@ -118,7 +118,7 @@ class Planner:
     def reset(self, vehicle: int, errand: Errand, corners: Array) -> None:
         progress = self.progress[vehicle]
         progress["fence"], progress["floor"] = errand.fence(self._radius), errand.high[2]
-        progress["sight"]["column"] = errand.column(self.rig[0]["descent"] > SEES_BELOW)
+        progress["sight"]["column"] = errand.column(lands=self.rig[0]["descent"] <= SEES_BELOW)
         progress["command"] = progress["last_command"] = progress["glide"] = progress["opening"] = 0
         progress["waited"] = progress["creeping"] = progress["sight"]["taken"] = progress["surfaces"]["count"] = 0
         progress["movers"]["count"] = progress["movers"]["activity"] = 0

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.depth import HITS, lens_for
+from quadtool_bridge.autonomy.itinerary import EDGE_WIDTH, MAX_EDGES
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.movers import MOVERS
 from quadtool_bridge.autonomy.reference import Envelope
@@ -27,6 +28,8 @@ RIG = np.dtype(
         ("side_view", np.float32),  # rad from the nose
         ("all_round", np.int32),  # whether it sees behind too
         ("changes_level", np.int32),  # to pass movers; not in training, where the planner must learn to dodge them
+        ("edge_count", np.int32),  # of a mission's fences
+        ("edges", np.float32, (MAX_EDGES, EDGE_WIDTH)),
     ]
 )
 # Vectors are NED; those that say "to" are from the vehicle.
@@ -67,9 +70,8 @@ def rig_for(envelope: Envelope, sensor: Sensor) -> Array:
     up, down, side = sensor.view_ahead
     slopes = (math.tan(math.radians(VIEW_SHARE * min(angle, 45))) for angle in (up, down))
     limits = envelope.radius, envelope.speed, envelope.acceleration
-    return np.array(
-        [(*limits, sensor.mount.position, sensor.mount.attitude, *slopes, math.radians(side), side > 170, False)], RIG
-    )
+    view = sensor.mount.position, sensor.mount.attitude, *slopes, math.radians(side), side > 170
+    return np.array([(*limits, *view, False, 0, 0)], RIG)
 
 
 def blank_progress(sensor: Sensor, count: int) -> Array:

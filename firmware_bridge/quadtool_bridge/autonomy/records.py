@@ -69,4 +69,5 @@ class Step(Record):
         "ending": 1,  # why there is nowhere left to fly
         "cause": 1,  # why the shield changed the plan
         "wanted": 3,  # and from what velocity
+        "legs_done": 1,  # of a mission
     }

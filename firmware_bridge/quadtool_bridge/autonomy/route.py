@@ -1,10 +1,11 @@
 """A route is a line of corners. The vehicle heads for a point that moves along it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from quadtool_bridge.autonomy.itinerary import Itinerary
 from quadtool_bridge.autonomy.lanes import Array, row
 from quadtool_bridge.autonomy.vectors import ONE, TINY, ZERO, Real, Vec, add_scaled, clip, dot, least, norm, sub
 from quadtool_bridge.jit import inline
@@ -25,31 +26,32 @@ class Errand:
     goal: Array
     low: Array  # the bounds
     high: Array
+    itinerary: Itinerary = field(default_factory=Itinerary)  # if it has legs, the last one ends at the goal
 
     def fence(self, radius: float) -> Array:
         """The low and high corners of the box for the vehicle's centre. It bulges to take in the start and goal."""
         margin, ends = radius + FENCE_MARGIN, [self.start, self.goal]
         return np.array([np.min([self.low + margin, *ends], axis=0), np.max([self.high - margin, *ends], axis=0)])
 
-    def column(self, sees_below: bool) -> tuple[float, float, float, float]:
+    def column(self, lands: bool) -> tuple[float, float, float, float]:
         """North, east, top and bottom of the space that is assumed free, for want of a way to look at it.
 
-        That is a take-off straight up to the goal, or a landing by a vehicle that cannot look down. Else it is empty.
+        That is a take-off straight up to the goal, or the descent of a vehicle that `lands` there. Else it is empty.
         """
         (north, east, end), begin = self.goal, self.start[2]
         takes_off = (
             end < begin and begin > self.high[2] - TAKE_OFF_HEIGHT and math.dist(self.start[:2], self.goal[:2]) < 1
         )
-        lands = end > begin and not sees_below
         return (
             (north, east, min(begin, end), max(begin, end))
-            if takes_off or lands
+            if takes_off or (lands and end > begin)
             else (north, east, math.inf, -math.inf)
         )
 
     def surroundings(self) -> tuple[Array, Array]:
         """The part of the bounds that is worth mapping, as a low and a high corner."""
-        ends, margin = np.array([self.start, self.goal]), max(SURROUNDINGS, math.dist(self.start, self.goal))
+        ends = np.array([self.start, self.goal, *self.itinerary.goals])
+        margin = SURROUNDINGS if self.itinerary.legs else max(SURROUNDINGS, math.dist(self.start, self.goal))
         return np.maximum(ends.min(axis=0) - margin, self.low), np.minimum(ends.max(axis=0) + margin, self.high)
 
 

@@ -28,6 +28,7 @@ from quadtool_bridge.autonomy.vectors import (
     sub,
     unit,
 )
+from quadtool_bridge.autonomy.zones import room_along, room_at
 from quadtool_bridge.jit import inline, kernel
 
 CAUSES = "", "obstacle", "mover", "unseen space", "fence"
@@ -91,12 +92,21 @@ def _past_fence(progress: Block, end: Vec) -> Real:
     return past - F(0.05)
 
 
+@inline
+def _into_zone(rig: Block, progress: Block, start: Vec, end: Vec, before: Real) -> Real:
+    """The same for a mission's fences, but with no slack: unlike the bounds, they do not hold the target too."""
+    position = vector(progress.position)
+    if before > F(0.3):  # however thin the zone, all that follows is past it
+        return before + norm(sub(end, start))
+    return least(room_at(rig, position), ZERO) - room_along(rig, add(position, start), sub(end, start))
+
+
 @kernel
 def _breach(
     rig: Block, progress: Block, path: Array, points: Array, movers: Array, effort: Real, cramped: Real, enough: Real
 ) -> tuple[Real, int]:
     """How badly a path breaks the margins, and what first does. It stops adding at `enough`."""
-    total, worst, cause, blind, fastest = ZERO, ZERO, SAFE, False, ZERO
+    total, worst, cause, blind, fastest, in_zone = ZERO, ZERO, SAFE, False, ZERO, ZERO
     care = F(1 + rig.all_round)  # with a narrower view, more care means less speed, and so more hits from behind
     for stretch in range(STRETCHES):
         start, end, began = (
@@ -112,7 +122,8 @@ def _breach(
             margin = least(margin, cramped + HALF * norm(start))
             # From the end of the first stretch, since nothing can change where the vehicle is before that.
             obstacle = _weight(rig.radius + margin - gap_to_points(points, start if stretch else end, end))
-            fence = _weight(_past_fence(progress, end))
+            in_zone = _into_zone(rig, progress, start, end, in_zone)
+            fence = _weight(most(_past_fence(progress, end), in_zone))
             blind = blind or (stretch > 0 and norm(end) > F(0.07) and _unseen(rig, progress, start, end))
             unseen = UNSEEN_WEIGHT * length * F(blind)
         for k in range(len(movers) if stretch < MOVER_STRETCHES else 0):

@@ -19,7 +19,7 @@ def run(options: Namespace) -> Result:
     """Loading a bundle checks it, and building what flies compiles every kernel of that."""
     path = options.find_bundle(options.bundle)
     bundle, _ = (Bundle.load(path, precision) for precision in PRECISIONS)
-    orders = Orders(bundle, Briefing(ERRAND, OccupancyMap.empty(ERRAND.low, ERRAND.high)), Conduct())
+    orders = Orders(bundle, Briefing.of(ERRAND, 0.0, OccupancyMap.empty(ERRAND.low, ERRAND.high)), Conduct())
     orders.helm(0.0)
     if orders.plans:
         Planning(orders, Mail())

@@ -6,8 +6,11 @@ from collections.abc import Callable, Collection, Mapping
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.mavlink import mavlink
+from quadtool_bridge.mission.globe import home_in
+from quadtool_bridge.schema import Triple
 
 HEARTBEAT_TIMEOUT, ANSWER_TIMEOUT = 5, 10  # s
+HOME_TIMEOUT = 30  # s
 RETRY = 0.25  # s
 EVER_PRESENT = "MAV_SYS_ID"
 FRUITLESS_ROUNDS = 4  # of asking, after which a parameter is taken not to exist
@@ -81,6 +84,15 @@ def read_version(autopilot: Autopilot) -> tuple[int, int]:
     kind = "AUTOPILOT_VERSION"
     _await(autopilot, lambda: kind in autopilot.newest, lambda: autopilot.request_message(kind))
     return divmod(autopilot.newest[kind].flight_sw_version >> 16, 256)
+
+
+def read_home(autopilot: Autopilot) -> Triple:
+    kind = "HOME_POSITION"
+    if not insist(
+        autopilot.wait, lambda: kind in autopilot.newest, HOME_TIMEOUT, lambda: autopilot.request_message(kind)
+    ):
+        raise InputError(f"PX4 gave no home position in {HOME_TIMEOUT} s, and a mission needs one: wait for a GPS fix")
+    return home_in(autopilot.newest[kind])
 
 
 def read_parameters(autopilot: Autopilot, names: Collection[str]) -> dict[str, float]:

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from quadtool_bridge.autonomy.itinerary import Itinerary
 from quadtool_bridge.autonomy.navigator import Briefing
 from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.bundle import Bundle, Manifest
@@ -25,6 +26,7 @@ class Header(Schema):
     manifest: Manifest
     conduct: Conduct
     errand: tuple[Triple, Triple, Triple, Triple]  # the start, the goal and the bounds
+    itinerary: Itinerary = Itinerary()
     explores: bool
     thrust_curve: float  # as PX4's parameters left it
 
@@ -42,6 +44,7 @@ def preamble_for(orders: Orders, thrust_curve: float) -> Preamble:
         manifest=bundle.manifest,
         conduct=orders.conduct,
         errand=np.array([errand.start, errand.goal, errand.low, errand.high]).tolist(),
+        itinerary=errand.itinerary,
         explores=briefing.explores,
         thrust_curve=thrust_curve,
     )
@@ -56,7 +59,9 @@ def orders_in(attachments: dict[str, bytes], path: Path) -> tuple[Orders, float]
     try:
         header = parse_json(attachments[HEADER].decode(), Header, path)
         graphs = {role: attachments[f"{role}.onnx"] for role in header.manifest.policies}
-        briefing = Briefing(Errand(*np.array(header.errand)), decode_map(attachments[MAP], path), header.explores)
+        start, goal, low, high = np.array(header.errand)
+        errand = Errand(start, goal, low, high, header.itinerary)
+        briefing = Briefing(errand, decode_map(attachments[MAP], path), header.explores)
     except (KeyError, UnicodeDecodeError):
         raise InputError(f"{path}: not a quadtool flight log, or one that ends before its first tick") from None
     return Orders(Bundle(path, header.manifest, graphs), briefing, header.conduct), header.thrust_curve

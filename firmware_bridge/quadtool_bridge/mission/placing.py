@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from quadtool_bridge.autonomy.itinerary import LANDING_HEIGHT, Itinerary, Leg
-from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.autonomy.route import FENCE_MARGIN
+from quadtool_bridge.autonomy.route import FENCE_MARGIN, Errand
 from quadtool_bridge.autonomy.zones import trespasses
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.mission.globe import offset_of
@@ -15,6 +14,7 @@ from quadtool_bridge.mission.mission import Mission, Waypoint
 from quadtool_bridge.schema import Triple
 
 SAME_PLACE = 0.3  # m
+MOST_NAMED = 12
 USUAL_START = 0.0, 0.0, -2.0
 FENCE_ROOM = 0.15  # m that a waypoint needs beyond the shield's margin
 
@@ -50,19 +50,25 @@ def _ground(mission: Mission, waypoint: Waypoint, home: Triple) -> float:
 
 
 def _legs(waypoint: Waypoint, before: Triple, goal: Triple, radius: float) -> Iterator[Leg]:
-    """As PX4 flies them: a take-off climbs before it moves on, and a landing moves over its place before it descends."""
+    """As in PX4, a take-off climbs before it moves on, and a landing moves over its place before it descends."""
     leg = Leg(item=waypoint.item, goal=goal, speed=waypoint.speed, hold=waypoint.hold)
-    moves = math.dist(before[:2], goal[:2]) > SAME_PLACE
-    if waypoint.kind == "takeoff" and moves:
+    if waypoint.kind == "takeoff" and math.dist(before[:2], goal[:2]) > SAME_PLACE:
         yield leg.model_copy(update={"goal": (*before[:2], goal[2])})
-    if waypoint.kind != "land" or moves:
-        yield leg
+    yield leg
     if waypoint.kind == "land":
         yield leg.model_copy(update={"goal": (*goal[:2], max(goal[2], -radius - LANDING_HEIGHT)), "lands": True})
 
 
-def require_fit(name: str, itinerary: Itinerary, start: Array, low: Array, high: Array, radius: float, of: str) -> None:
+def skipped_news(mission: Mission) -> list[str]:
+    """A survey has a camera command at every turn, so only the first are named."""
+    named, more = mission.skipped[:MOST_NAMED], len(mission.skipped) - MOST_NAMED
+    rest = f", and {more} more that `quadtool inspect` lists" * (more > 0)
+    return [f"The mission's route is flown without {', '.join(named)}{rest}"] * bool(named)
+
+
+def require_fit(name: str, errand: Errand, radius: float, of: str) -> None:
     """Refuse a leg that ends outside the bounds, which `of` names, or where a fence forbids."""
+    itinerary, start, low, high = errand.itinerary, errand.start, errand.low - 1e-6, errand.high + 1e-6
     margin, edges = radius + FENCE_MARGIN, itinerary.edges()
     if trespasses(edges, start[None])[0] > -margin:
         raise InputError(f"{name}: the take-off point is where a fence forbids, or within {margin:.2f} m of that")

@@ -28,7 +28,7 @@ def _item(fields: list[str], due: int) -> Item:
     index, _, frame, command, *parameters, continues = map(_number, fields)
     if index != due:
         raise ValueError(f"item {index:g} stands where item {due} is due")
-    if not due and (command, frame) not in ((16, 0), (16, 5), (0, 0)) and any(parameters[4:6] + [command == 22]):
+    if not due and (command, frame) not in ((16, 0), (16, 5), (0, 0)) and (any(parameters[4:6]) or command == 22):
         raise ValueError("item 0 must be the planned home: command 16, in frame 0")
     return Item(due, whole(command), whole(frame), tuple(parameters), continues != 0)
 

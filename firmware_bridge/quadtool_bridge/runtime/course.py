@@ -37,7 +37,13 @@ class Course:
             say,
         )
         self.phase, self._step, self.has_arrived = Phase.IDLE, Step(), False
+        self._legs, self.legs_done = self._errand.itinerary.legs, 0
         self.planned = self._began = self._unsettled = -math.inf
+
+    @property
+    def is_landing(self) -> bool:
+        last_leg = self._errand.itinerary.lands and self.legs_done >= len(self._legs) - 1
+        return last_leg and self.phase in (Phase.UNDER_WAY, Phase.ARRIVED) and not self._orders.conduct.shadow
 
     def begin(self, now: float) -> None:
         if self._orders.conduct.from_start:
@@ -54,16 +60,24 @@ class Course:
                 self.planned = letter.time
                 if self.phase != Phase.SETTLING:
                     tick.plan[:], tick.step[0] = self._step.plan, self._step.number[0]
-                if self.phase == Phase.UNDER_WAY and (ending := ENDINGS[int(self._step.ending[0])]):
-                    self._enter(Phase.ENDED, f"hovering: {ending}")
+                if self.phase == Phase.UNDER_WAY:
+                    self._follow_planner()
         if braking:
             tick.plan[VELOCITY] = 0
         if self.phase == Phase.SETTLING:
             self._settle(now)
-        elif self.phase == Phase.UNDER_WAY and tick.plan[HOLDS] and self._is_at_goal():
+        elif self.phase == Phase.UNDER_WAY and self._is_at_goal():
             self.has_arrived = True
             self._enter(Phase.ARRIVED, "arrived")
         tick.phase[0] = self.phase
+
+    def _follow_planner(self) -> None:
+        before, self.legs_done = self.legs_done, int(self._step.legs_done[0])
+        if before < self.legs_done < len(self._legs):
+            leg = self._legs[self.legs_done]
+            self._say(f"heading for {'the ground' if leg.lands else f'item {leg.item}'}")
+        if ending := ENDINGS[int(self._step.ending[0])]:
+            self._enter(Phase.ENDED, f"hovering: {ending}")
 
     def _settle(self, now: float) -> None:
         waited = now - self._began - STEP_PREPARATION * self._orders.conduct.step
@@ -76,6 +90,7 @@ class Course:
         """Hover until the first plan. With no planner, the target goes straight to the goal."""
         tick, conduct = self._tick, self._orders.conduct
         tick.episode[0], self.planned = tick.episode[0] + 1, now
+        self.legs_done = self._errand.itinerary.resumed(self.legs_done)
         heading = 0.0 if conduct.from_start else heading_in(tuple(tick.state))
         self._hold(tick.position if self._orders.plans else self._errand.goal, heading)
         self._enter(Phase.UNDER_WAY, "hovering" if conduct.hovers else "stepping" if conduct.step else "navigating")
@@ -83,8 +98,11 @@ class Course:
     def _is_at_goal(self) -> bool:
         if self._orders.conduct.hovers or self._orders.briefing.explores:
             return False
+        if self._legs:
+            return self.legs_done == len(self._legs)
         tick, goal = self._tick, self._errand.goal
-        return math.dist(tick.position, goal) < GOAL_RADIUS and math.dist(tick.plan[POINT], goal) < 0.01
+        holds_there = tick.plan[HOLDS] and math.dist(tick.plan[POINT], goal) < 0.01
+        return holds_there and math.dist(tick.position, goal) < GOAL_RADIUS
 
     def _hold(self, point: Array, heading: float) -> None:
         plan, self._tick.step[0] = self._tick.plan, 0

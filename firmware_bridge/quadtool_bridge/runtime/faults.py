@@ -29,6 +29,7 @@ class Fault(Enum):
     LOW_BATTERY = "the battery is low", Response.STOP
     OVERLOADED = "this computer misses its deadlines", Response.STOP
     TOLD_TO_STOP = "the runtime was told to stop", Response.STOP
+    LANDING = "the mission ends in a landing", Response.STOP  # no failure, and Land is the mode asked for first
     SENSOR_LOST = "the sensor is lost", Response.STOP
     PLANNER_LOST = "no plans come from the planner", Response.STOP
     SENSOR_LATE = "a scan is missing or unsound", Response.BRAKE

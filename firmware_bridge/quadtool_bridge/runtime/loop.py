@@ -13,6 +13,7 @@ from quadtool_bridge.runtime.faults import Fault
 from quadtool_bridge.runtime.hover import Hover
 from quadtool_bridge.runtime.mail import Mail, post_text, text_of
 from quadtool_bridge.runtime.orders import Orders
+from quadtool_bridge.runtime.origin import Origin
 from quadtool_bridge.runtime.supervisor import Situation, State, Supervisor
 from quadtool_bridge.runtime.watch import LONGEST_STALL, PING_TICKS, STALE, Watch
 
@@ -29,9 +30,7 @@ class ControlLoop:
         self.supervisor = Supervisor(self._announce, orders.conduct.shadow)
         self.course = Course(orders, self.tick, mail.plans, self.say)
         self.watch, self._hover = Watch(autopilot, orders, mail), Hover(autopilot, orders.conduct.limits.tilt)
-        start = orders.briefing.errand.start
-        self._take_off_point = [*start[:2].tolist(), 0.0] if orders.conduct.from_start else [0.0] * 3
-        self._origin: list[float] | None = None  # from PX4's local frame to the world's
+        self._origin = Origin(autopilot, orders)
         self.tick.attitude[0], self.tick.hover_throttle[0] = 1, 0.5
         self.faults: list[Fault] = []
         self._other_faults: list[Fault] = []
@@ -67,6 +66,9 @@ class ControlLoop:
             autopilot.ping()
         steering = self._conduct.learned and self.supervisor.is_navigating
         self._other_faults = self.watch.other_faults(self._now, tick, self.course.planned, steering)
+        # A descent that is held up has met ground that is higher than at the take-off.
+        if self.course.is_landing and (self.course.phase == Phase.ARRIVED or self.watch.is_held_up):
+            self._other_faults.insert(0, Fault.LANDING)
         if not self.supervisor.in_control:
             self._stand_by()
 
@@ -84,14 +86,8 @@ class ControlLoop:
         estimate = autopilot.estimate
         if not estimate.state:
             return
-        # Arming is reported only once a second, and the vehicle may have lifted off by then.
-        parked = not autopilot.armed and autopilot.landed_state <= mavlink.MAV_LANDED_STATE_ON_GROUND
-        if parked or not self._origin:
-            home = autopilot.newest.get("HOME_POSITION")  # after a restart in the air, only PX4 knows it
-            point = estimate.state[:3] if parked else (home.x, home.y, home.z) if home else (math.nan,) * 3
-            if math.isfinite(sum(point)):
-                self._origin = [a - b for a, b in zip(self._take_off_point, point, strict=True)]
-        (x, y, z, *rest), (north, east, down) = estimate.state, self._origin or (0, 0, 0)
+        self._origin.follow()
+        (x, y, z, *rest), (north, east, down) = estimate.state, self._origin.offset
         tick.state[:] = x + north, y + east, z + down, *rest
         tick.age[0], tick.shift[:] = self._now - estimate.time, estimate.shift
 
@@ -115,8 +111,8 @@ class ControlLoop:
             return None
         if not self.cleared:
             return "preflight has not passed"
-        if not self._origin:
-            return "PX4 has not said where it took off"
+        if self._origin.doubt:
+            return self._origin.doubt
         outside = self.watch.past_fence(self.tick.position.tolist()) > 0 and not self._conduct.from_start
         return self._hover.unsteady or ("the vehicle is too low, or outside the fence" if outside else None)
 
@@ -134,7 +130,7 @@ class ControlLoop:
         elif supervisor.state and self._conduct.learned:
             autopilot.send_rates(command[:3], command[3])
         elif supervisor.state:
-            autopilot.send_target([*(self.tick.target[:3] - self._origin), *self.tick.target[3:]])
+            autopilot.send_target([*(self.tick.target[:3] - self._origin.offset), *self.tick.target[3:]])
         if supervisor.request:
             autopilot.request_mode(supervisor.request)
 
@@ -161,7 +157,9 @@ class ControlLoop:
         elif not self.supervisor.is_navigating and flying:
             taken_over = state == State.SILENT and self.autopilot.mode == self.autopilot.intended_mode
             self.course.phase = Phase.IDLE
-            self.cause = None if taken_over and Fault.STALL not in self.faults else self._detailed(cause)
+            as_meant = (taken_over and Fault.STALL not in self.faults) or cause == Fault.LANDING.cause
+            self.cause = None if as_meant else self._detailed(cause)
+            self.course.has_arrived |= cause == Fault.LANDING.cause
 
     def _engage(self) -> None:
         tick, hover = self.tick, self._hover

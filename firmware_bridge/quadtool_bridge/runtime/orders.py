@@ -19,6 +19,7 @@ class Conduct(Schema):
     step: bool = False  # jump the target to the goal, in place of navigating
     learned: bool = True  # False leaves the tracking to PX4's own position controller
     shadow: bool = False  # send no setpoint and command no mode
+    anchor: tuple[float, float] | None = None  # the world origin's latitude and longitude, if a mission fixes them
 
 
 @dataclass(frozen=True)

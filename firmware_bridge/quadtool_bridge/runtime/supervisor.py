@@ -9,6 +9,7 @@ from quadtool_bridge.runtime.faults import Fault, Response
 
 AT_REST, LONGEST_STOP = 0.4, 2.5  # m/s; s
 SAFE_MODES = Mode.HOLD, Mode.POSITION, Mode.LAND  # in the order tried. Never Return, which flies blind
+LANDING_MODES = Mode.LAND, Mode.HOLD, Mode.POSITION
 MODE_PATIENCE, MODE_RETRY = 0.5, 0.1  # s
 JUST_REPORTED = 0.02  # s; had the report of a takeover been lost, a request on older news would undo it
 BLIND_LEVELLING = 0.08  # s for which setpoints still go to a PX4 that cannot be heard
@@ -40,6 +41,7 @@ class Supervisor:
         self._announce, self._shadow = announce, shadow
         self.state, self._since, self._asked = State.SILENT, 0.0, 0.0
         self.request: Mode | None = None  # to be sent in this tick
+        self._modes: tuple[Mode, ...] = SAFE_MODES
         self._rules = self._silent, self._ready, self._flying, self._flying, self._stopping, self._handing_over
 
     @property
@@ -67,6 +69,7 @@ class Supervisor:
             self._enter(State.READY, s, "switch to Offboard in a steady hover")
 
     def _ready(self, s: Situation, worst: Fault | None) -> None:
+        self._modes = SAFE_MODES
         if not s.heard or s.intended_mode is None:
             self._enter(State.SILENT, s, "PX4 is not heard")
         elif s.intended_mode == Mode.OFFBOARD:
@@ -83,6 +86,7 @@ class Supervisor:
         elif worst.response == Response.LEVEL:
             self._hand_over(s, worst.cause)
         else:
+            self._modes = LANDING_MODES if worst == Fault.LANDING else SAFE_MODES
             self._enter(State.BRAKING if worst.response == Response.BRAKE else State.STOPPING, s, worst.cause)
 
     def _stopping(self, s: Situation, worst: Fault | None) -> None:
@@ -94,14 +98,14 @@ class Supervisor:
     def _handing_over(self, s: Situation, _: Fault | None) -> None:
         """A mode is asked for again only while PX4 is heard: unheard, the pilot may have taken over."""
         tried = int((s.now - self._since) / MODE_PATIENCE)
-        if tried >= len(SAFE_MODES) or (not s.heard and s.now - self._since > BLIND_LEVELLING):
+        if tried >= len(self._modes) or (not s.heard and s.now - self._since > BLIND_LEVELLING):
             self._enter(State.SILENT, s, "PX4 confirmed no mode, so its offboard-loss action applies")
         elif s.heard and s.now - self._asked > MODE_RETRY:
-            self.request, self._asked = SAFE_MODES[tried], s.now
+            self.request, self._asked = self._modes[tried], s.now
 
     def _hand_over(self, s: Situation, cause: str) -> None:
         self._enter(State.HANDING_OVER, s, cause)
-        self.request, self._asked = SAFE_MODES[0], s.now
+        self.request, self._asked = self._modes[0], s.now
 
     def _enter(self, state: State, s: Situation, cause: str) -> None:
         if state != self.state:

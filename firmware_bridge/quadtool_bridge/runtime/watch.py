@@ -3,9 +3,12 @@
 import math
 from collections import deque
 
+import numpy as np
+
 from quadtool_bridge.autonomy.records import Tick
 from quadtool_bridge.autonomy.reference import JERK, LEASH
 from quadtool_bridge.autonomy.vectors import GRAVITY
+from quadtool_bridge.autonomy.zones import trespasses
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.estimate import JUMP
 from quadtool_bridge.link.mavlink import mavlink
@@ -26,6 +29,7 @@ TILT_MARGIN, SPEED_MARGIN, FENCE_MARGIN = 15.0, 1.5, 1.0  # degrees, m/s and m p
 SHAKING, BRISKNESS = 1.8, 2.0  # the RMS tilt rate may be so many rad/s, and so many times what the target needs
 LAGGING, LAGGING_TIME, DRAGGED_TIME = 1.5, 0.3, 2.0  # m/s off the target's velocity for so long; s at the leash's end
 SINKING = 1.0  # m/s faster than the target
+HELD_UP_TIME = 0.5  # s for which the vehicle stays put while its target pulls it down
 MOST_MISSED = 50  # deadlines in a second
 POSITION_FLAGS = mavlink.ESTIMATOR_POS_HORIZ_REL | mavlink.ESTIMATOR_POS_HORIZ_ABS
 
@@ -37,8 +41,11 @@ class Watch:
         self._least_upright = math.cos(math.radians(orders.conduct.limits.tilt + TILT_MARGIN))
         self._top_speed = math.inf if self._step else orders.envelope.speed + SPEED_MARGIN
         self._low, self._high = orders.briefing.errand.fence(orders.envelope.radius).tolist()
+        self._edges, self._radius = orders.briefing.errand.itinerary.edges(), orders.envelope.radius
+        self.past_fence(self._low)  # loads the kernel
         self._shift = autopilot.estimate.shift
         self._jumped = self._swept = self._in_step = self._slack = -math.inf
+        self.is_held_up, self._descending = False, -math.inf
         self._tilt_rate, self._needed_rate, self._acceleration = 0.0, 0.0, [0.0, 0.0]
         self._misses: deque[float] = deque([-math.inf], MOST_MISSED)
 
@@ -54,6 +61,9 @@ class Watch:
             self._misses.extend([now] * min(missed, MOST_MISSED // 2))  # one long stall is a fault of its own
         if letter := self._mail.sweeps.take():
             self._swept = letter.time
+        if not steering or state[5] > 0.3 * target[5] or target[2] - state[2] < 0.8 * LEASH:
+            self._descending = now
+        self.is_held_up = now - self._descending > HELD_UP_TIME
         status, scan_delay = autopilot.newest.get("ESTIMATOR_STATUS"), now - self._swept - self._scan_time
         signs = (
             (Fault.NO_ANSWER, len(autopilot.unanswered) >= UNANSWERED),
@@ -75,7 +85,8 @@ class Watch:
 
     def past_fence(self, position: list[float]) -> float:
         (x, y, z), low, high = position[:3], self._low, self._high
-        return max(low[0] - x, low[1] - y, low[2] - z, x - high[0], y - high[1], z - high[2])
+        in_zone = trespasses(self._edges, np.array([[x, y]]))[0] + self._radius if len(self._edges) else -math.inf
+        return max(in_zone, low[0] - x, low[1] - y, low[2] - z, x - high[0], y - high[1], z - high[2])
 
     def _has_jumped(self, now: float) -> bool:
         before, self._shift = self._shift, self._autopilot.estimate.shift

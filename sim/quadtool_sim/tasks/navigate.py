@@ -42,7 +42,7 @@ def _training_route(world: World, radius: float, blind: bool) -> Array | None:
     shapes = world.shapes.copy()
     shapes["mapped"] |= not blind
     briefing = replace(world, shapes=shapes).briefing(radius)
-    return Chart(briefing.known, briefing.errand.fence(radius), radius).route(world.start, world.goal)
+    return Chart(briefing.known, briefing.errand, radius).route(world.start, world.goal)
 
 
 class Navigate:

@@ -7,6 +7,7 @@ import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.route import GOAL_RADIUS
+from quadtool_bridge.autonomy.zones import trespasses
 from quadtool_sim.world.shapes import KIND_NAMES
 from quadtool_sim.world.world import World, distances
 
@@ -23,12 +24,13 @@ class Score:
 
 
 def score(world: World, times: Array, positions: Array, clearances: Array) -> Score:
-    """Whichever comes first decides: contact, leaving the bounds, the time limit or the goal."""
+    """Whichever comes first decides: contact, leaving the bounds or a fence, the time limit or the goal."""
+    visits, outside = visits_of(world, positions), ((positions < world.low) | (positions > world.high)).any(axis=1)
     events = {
         "collision": ~(clearances > 0),
-        "out of bounds": ((positions < world.low) | (positions > world.high)).any(axis=1),
+        "out of bounds": outside | (trespasses(world.itinerary.edges(), positions) > 0),
         "did not arrive": times > world.time_limit,
-        "success": np.linalg.norm(positions - world.goal, axis=1) <= GOAL_RADIUS,
+        "success": np.arange(len(times)) >= visits[-1],
     }
     firsts = {name: int(happened.argmax()) for name, happened in events.items() if happened.any()}
     outcome = min(firsts, key=firsts.__getitem__, default="did not arrive")
@@ -36,6 +38,15 @@ def score(world: World, times: Array, positions: Array, clearances: Array) -> Sc
     length = np.linalg.norm(np.diff(positions[:end], axis=0), axis=1).sum()
     time, cause = float(times[end - 1]), _cause(world, outcome, times[:end], positions[:end])
     return Score(outcome, time, float(length), float(clearances[:end].min()), cause)
+
+
+def visits_of(world: World, positions: Array) -> list[int]:
+    """The row at which each waypoint in turn, or else the goal, was reached; for one that was not, the row count."""
+    rows, row = [], 0
+    for goal in world.itinerary.goals if world.itinerary.legs else [world.goal]:
+        near = np.linalg.norm(positions[row:] - goal, axis=1) <= GOAL_RADIUS
+        rows.append(row := row + int(np.append(near, True).argmax()))
+    return rows
 
 
 def _cause(world: World, outcome: str, times: Array, positions: Array) -> str | None:
@@ -49,7 +60,9 @@ def _cause(world: World, outcome: str, times: Array, positions: Array) -> str | 
     if outcome == "did not arrive":
         moved = np.ptp(positions[times > times[-1] - STILL_TIME], axis=0).max()
         return "ran out of time on the way" if moved > STILL_DISTANCE else "was stuck when time ran out"
-    return "left the bounds" if outcome == "out of bounds" else None
+    if outcome == "out of bounds":
+        return "crossed a fence" if trespasses(world.itinerary.edges(), positions[-1:])[0] > 0 else "left the bounds"
+    return None
 
 
 def settling_time(times: Array, errors: Array) -> float | None:

@@ -1,12 +1,13 @@
 """A true world, which only the simulator may know."""
 
 import gc
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
+from quadtool_bridge.autonomy.itinerary import Itinerary
 from quadtool_bridge.autonomy.lanes import Array, vector
 from quadtool_bridge.autonomy.navigator import Briefing
 from quadtool_bridge.autonomy.occupancy import SURVEYED, OccupancyMap
@@ -48,31 +49,26 @@ class World:
     goal: Array
     time_limit: float  # s
     shapes: Array
+    itinerary: Itinerary = field(default_factory=Itinerary)
 
     @property
     def errand(self) -> Errand:
-        return Errand(self.start, self.goal, self.low, np.minimum(self.high, [np.inf, np.inf, 0]))
+        return Errand(self.start, self.goal, self.low, np.minimum(self.high, [np.inf, np.inf, 0]), self.itinerary)
 
     def briefing(self, radius: float, earlier: OccupancyMap | None = None, explores: bool = False) -> Briefing:
         """What a vehicle may know in advance: its errand, the mapped obstacles that stand still, and an earlier map."""
-        low, high = (self.errand.low, self.errand.high) if explores else self.errand.surroundings()
-        if earlier and ((earlier.high <= self.low) | (earlier.low >= self.high)).any():
-            raise InputError(f"{self.name}: the map is of another place: it lies wholly outside the bounds")
-        if earlier and explores:  # nothing that was mapped is lost
-            low, high = np.minimum(low, earlier.low), np.maximum(high, earlier.high)
-        known = OccupancyMap.empty(low, high, radius)
-        if earlier:
-            known.absorb(earlier)
-        mapped = self.shapes[(self.shapes["mapped"] != 0) & (self.shapes["pace"] == 0)]
+        briefing = Briefing.of(self.errand, radius, earlier, explores)
+        known, mapped = briefing.known, self.shapes[(self.shapes["mapped"] != 0) & (self.shapes["pace"] == 0)]
         _stamp(mapped, *map(known.index, extents(mapped)), known.low, known.voxel, known.cells)
-        return Briefing(self.errand, known, explores)
+        return briefing
 
     def without_movers(self) -> "World":
         return replace(self, shapes=self.shapes[self.shapes["pace"] == 0])
 
     def require_room(self, radius: float) -> None:
         """Refuse a start or goal with no room for a vehicle of this radius."""
-        for name, point in ("start", self.start), ("goal", self.goal):
+        ends = [(f"waypoint of item {leg.item}", np.array(leg.goal)) for leg in self.itinerary.legs]
+        for name, point in ("start", self.start), *(ends or [("goal", self.goal)]):
             if (point < self.low).any() or (point > self.high).any():
                 raise InputError(f"{self.name}: the {name} is outside the bounds (z is down: altitude is negative)")
             if -point[2] <= radius:

@@ -61,6 +61,7 @@ class Companion(ExitStack):
         self.events: list[tuple[float, str]] = []
         self.changes: list[tuple[float, State]] = []  # of the supervisor's state
         self.interventions: list[Intervention] = []
+        self.has_arrived = False
         self.plans, self.began, self.logs = 0, np.inf, list[Path]()
 
     def start(self) -> None:
@@ -89,6 +90,7 @@ class Companion(ExitStack):
             before = self.state
             self.tick.load(values)
             self.changes += [(time, self.state)] * (self.state != before)
+            self.has_arrived |= self.phase == Phase.ARRIVED
             if self.phase == Phase.UNDER_WAY:
                 self.began = min(self.began, time)
                 self.timing.add(self.tick.work[0], self.tick.missed[0])

@@ -74,16 +74,14 @@ class SafetyPilot:
         if not self.wait(is_there, 30 + height):
             raise FlightError("the vehicle did not take off")
 
+    def is_on_ground(self) -> bool:
+        return self.autopilot.landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
+
     def land(self) -> None:
-        autopilot = self.autopilot
-
-        def on_ground() -> bool:
-            return autopilot.landed_state == mavlink.MAV_LANDED_STATE_ON_GROUND
-
-        self.roll = self.climb = 0.0
-        if not on_ground() and autopilot.mode != Mode.LAND:
+        autopilot, self.roll, self.climb = self.autopilot, 0.0, 0.0
+        if not self.is_on_ground() and autopilot.mode != Mode.LAND:
             self.wait(lambda: math.hypot(*autopilot.estimate.state[3:6]) < 0.5, 3)
             self.select(Mode.LAND)
-        if not self.wait(on_ground, 60 + 2 * abs(autopilot.estimate.state[2])):
+        if not self.wait(self.is_on_ground, 60 + 2 * abs(autopilot.estimate.state[2])):
             raise FlightError("the vehicle did not land")
         self.set_armed(False)

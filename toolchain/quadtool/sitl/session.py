@@ -20,6 +20,7 @@ from quadtool.sitl.relay import Relay, SerialRelay
 from quadtool.sitl.safety_pilot import SafetyPilot
 from quadtool.sitl.verdict import judged
 from quadtool_bridge.autonomy.guide import ENDINGS, MAPPED
+from quadtool_bridge.autonomy.itinerary import Itinerary
 from quadtool_bridge.errors import FlightError, InputError
 from quadtool_bridge.link.mavlink import Mode
 from quadtool_bridge.link.transport import bound
@@ -34,7 +35,7 @@ from quadtool_sim.autopilot.stage import Stage
 from quadtool_sim.world.score import settling_time, write_trajectory
 from quadtool_sim.world.world import World
 
-HOVER_TIMEOUT, LAST_HOVER = 30.0, 2.5  # s
+HOVER_TIMEOUT, LAST_HOVER, LANDING_TIMEOUT = 30.0, 2.5, 30.0  # s
 SIMULATED_LIVOX = "livox:127.0.0.1:127.0.0.1"
 
 
@@ -117,6 +118,7 @@ class _Flight:
         self._sortie, self._field, self._companion, self._pilot, self._say = sortie, field, companion, field.pilot, say
         self._summary: dict[str, Any] = {"outcome": "aborted", "cause": None, "landed": False, "hover_throttle": None}
         self._pace: float | None = None
+        self._told = 0  # events
 
     def fly(self) -> dict[str, Any]:
         backend, companion, summary, interrupted = self._field.backend, self._companion, self._summary, False
@@ -173,10 +175,16 @@ class _Flight:
 
         def is_over() -> bool:
             companion.child.require_alive()
+            for _, text in companion.events[self._told :]:
+                if text.startswith("heading for"):
+                    self._say(text)
+            self._told = len(companion.events)
             return companion.phase == Phase.IDLE or (companion.phase > Phase.UNDER_WAY and not steps)
 
         pilot.wait(is_over, CRUISE if sortie.fault else sortie.world.time_limit)
         self._pace = round((estimate.stamp - began[0]) / (time.monotonic() - began[1]), 2)
+        if companion.has_arrived and sortie.world.itinerary.lands and not sortie.fault:
+            return self._watch_landing()
         if companion.phase == Phase.IDLE:
             given_up = (text for _, text in companion.events if text.startswith(("stopping", "handing", "silent")))
             raise FlightError([*given_up][-1].split(": ", 1)[1])
@@ -188,6 +196,11 @@ class _Flight:
         if companion.phase == Phase.UNDER_WAY:
             companion.child.release()
         pilot.wait(lambda: False, LAST_HOVER * (not steps))
+
+    def _watch_landing(self) -> None:
+        if not self._pilot.wait(self._pilot.is_on_ground, LANDING_TIMEOUT):
+            raise FlightError(f"the mission's landing did not end on the ground: {self._last_event()}")
+        self._summary["outcome"] = "success"
 
     def _drill(self, name: str) -> None:
         if self._companion.phase != Phase.UNDER_WAY:
@@ -229,7 +242,8 @@ def _judged(sortie: Sortie, stage: Stage, flown: dict[str, Any]) -> dict[str, An
     aimless = orders.briefing.explores or "fault" in flown
     # Another simulator's estimate can be off by more than the goal's radius, so there the estimate judges arrival.
     by_truth = not (sortie.url or aimless or flown["outcome"] == "aborted")
-    scored = replace(world, goal=np.full(3, np.inf)) if aimless else world
-    verdict = judged(scored, times, positions, orders.envelope.radius, flown, by_truth, sortie.fault in MAY_LAND)
+    zones, lands = Itinerary(zones=world.itinerary.zones), sortie.fault in MAY_LAND or world.itinerary.lands
+    scored = replace(world, goal=np.full(3, np.inf), itinerary=zones) if aimless else world
+    verdict = judged(scored, times, positions, orders.envelope.radius, flown, by_truth, lands)
     verdict["final_error"] = math.dist(positions[-1], world.goal)
     return verdict | ({"settling_time": settling_time(times, positions - world.goal)} if orders.conduct.step else {})

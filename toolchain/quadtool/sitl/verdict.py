@@ -9,7 +9,7 @@ import numpy as np
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_sim.world.index import build_index, clearances
-from quadtool_sim.world.score import score
+from quadtool_sim.world.score import score, visits_of
 from quadtool_sim.world.world import World
 
 
@@ -25,7 +25,9 @@ def judged(
     outcome = result.outcome if room.min() > 0 else "collision"  # also while stopping at the goal
     if outcome == "success" or (outcome == "did not arrive" and not by_truth):
         outcome = flown["outcome"]
-    return {
+    visits = zip(world.itinerary.legs, visits_of(world, positions), strict=False)
+    reached = [{"item": leg.item, "time": float(times[row])} for leg, row in visits if row < len(times)]
+    return ({"reached": reached} if world.itinerary.legs else {}) | {
         "outcome": outcome,
         "time": result.time,
         "length": result.length,

@@ -1,0 +1,39 @@
+"""Where the world's frame lies in PX4's local one."""
+
+import math
+
+from quadtool_bridge.link.autopilot import Autopilot
+from quadtool_bridge.link.mavlink import mavlink
+from quadtool_bridge.mission.globe import home_in, offset_of
+from quadtool_bridge.runtime.orders import Orders
+
+MOST_MOVED = 5.0  # m from where a mission was laid out and checked against the limits
+
+
+class Origin:
+    """The take-off point has a fixed place in the world. With a mission, latitude and longitude have, instead."""
+
+    def __init__(self, autopilot: Autopilot, orders: Orders) -> None:
+        self._autopilot, self._anchor, start = autopilot, orders.conduct.anchor, orders.briefing.errand.start
+        self._take_off_point = [*start[:2].tolist(), 0.0] if orders.conduct.from_start else [0.0] * 3
+        self.offset = [0.0] * 3  # from PX4's frame to the world's
+        self.doubt: str | None = "PX4 has not said where it took off"
+        self._known = False
+
+    def follow(self) -> None:
+        autopilot = self._autopilot
+        # Arming is reported only once a second, and the vehicle may have lifted off by then.
+        parked = not autopilot.armed and autopilot.landed_state <= mavlink.MAV_LANDED_STATE_ON_GROUND
+        if self._known and not parked:
+            return
+        home = autopilot.newest.get("HOME_POSITION")  # after a restart in the air, only PX4 knows it
+        at_home = [home.x, home.y, home.z] if home else [math.nan] * 3
+        point = autopilot.estimate.state[:3] if parked else at_home
+        offset = [a - b for a, b in zip(self._take_off_point, point, strict=True)]
+        if self._anchor:
+            north, east = offset_of(home_in(home), self._anchor) if home else at_home[:2]
+            offset[:2] = north - at_home[0], east - at_home[1]
+        if math.isfinite(sum(offset)):
+            moved = self._anchor and math.hypot(point[0] + offset[0], point[1] + offset[1]) > MOST_MOVED
+            self.offset, self._known = offset, True
+            self.doubt = "the vehicle was moved after its mission was laid out: start `fly` again" if moved else None
