@@ -23,6 +23,7 @@ def test_sitl_flies_a_mission_through_a_world_and_lands(quadtool, request, autop
 
 def test_sitl_flies_to_one_goal_over_an_open_field(quadtool):
     flown = quadtool("sitl", "--goal", 4, -3, -3)
+    assert "<html" in Path(flown.summary["report"]).read_text()
     assert (flown.code, flown.summary["world"]) == (0, "field") and flown.summary["final_error"] < 0.2
 
 

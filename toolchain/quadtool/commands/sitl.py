@@ -69,4 +69,4 @@ def _report(s: dict[str, Any]) -> str:
             f"  {s['missed_deadlines']} missed deadlines; 99 % of ticks took {s['tick_p99_us']} µs or less",
         ]
     lines.append("  landed and disarmed" if s["landed"] else "  did not land")
-    return "\n".join([*lines, f"  its log is {s['log']}"] if s["log"] else lines)
+    return "\n".join(lines + [f"  its {kind} is {s[kind]}" for kind in ("log", "report") if s[kind]])

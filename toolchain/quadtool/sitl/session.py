@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from quadtool.reporting.flight import report_flight
 from quadtool.sitl.backends import Backend, open_backend
 from quadtool.sitl.companion import Companion
 from quadtool.sitl.drills import CRUISE, MAY_LAND, Drill
@@ -110,7 +111,19 @@ def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
     summary["log"] = str(companion.logs[0]) if companion.logs[0].exists() else None
     summary["interventions"] = [change._asdict() for change in companion.interventions]
     summary["shielded_share"] = len(companion.interventions) / max(companion.plans, 1)
-    return summary | _judged(sortie, field.stage, summary)
+    summary |= _judged(sortie, field.stage, summary)
+    return summary | {"report": _report(companion, field.stage, summary, say)}
+
+
+def _report(companion: Companion, stage: Stage, summary: dict[str, Any], say: Callable[[str], None]) -> str | None:
+    """A full disk or an empty log does not cost the verdict."""
+    log, out = companion.logs[0], companion.logs[0].with_suffix(".html")
+    try:
+        report_flight(log, out, stage.world, stage.trajectory(), companion.began, summary)
+    except (InputError, OSError) as error:
+        say(f"There is no report: {error}")
+        return None
+    return str(out)
 
 
 class _Flight:
