@@ -15,6 +15,7 @@ from quadtool_sim.airframe import Airframe
 
 SIMULATOR_PORT, PX4_PORT, COMPANION_PORT = 4560, 14580, 14540
 EXTERNAL_PHYSICS, SIH = "10016", "10040"  # SYS_AUTOSTART: none_iris and sihsim_quadx
+NO_LOG, HIGH_RATE_LOG = {"SDLOG_MODE": -1}, {"SDLOG_MODE": 0, "SDLOG_PROFILE": 17}
 
 
 def startup_files(executable: Path) -> Path:
@@ -42,10 +43,18 @@ def parameters_for(airframe: Airframe, hover_throttle: float) -> dict[str, float
 
 @contextmanager
 def running_px4(executable: Path, model: str, parameters: dict[str, float]) -> Iterator[Callable[[], None]]:
-    """Run PX4 in a scratch folder. Yields a check that raises, with PX4's last words, if it has exited."""
+    """Run PX4 in a scratch folder. Yields a check that raises, with PX4's last words, if it has exited.
+
+    PX4 keeps a ULog of its own only if QUADTOOL_ULOGS names a folder for it.
+    """
+    ulogs = os.environ.get("QUADTOOL_ULOGS")
+    parameters = parameters | (HIGH_RATE_LOG if ulogs else NO_LOG)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PX4_")}
-    environment |= {f"PX4_PARAM_{name}": f"{value:g}" for name, value in (parameters | {"SDLOG_MODE": -1}).items()}
+    environment |= {f"PX4_PARAM_{name}": f"{value:g}" for name, value in parameters.items()}
     with tempfile.TemporaryDirectory(prefix="quadtool-px4-") as folder, Path(folder, "console").open("w+") as console:
+        if ulogs:
+            Path(ulogs).mkdir(parents=True, exist_ok=True)
+            Path(folder, "log").symlink_to(Path(ulogs).resolve())
         process = subprocess.Popen(
             [executable.resolve(), "-d", startup_files(executable)],
             cwd=folder,

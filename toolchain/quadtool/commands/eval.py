@@ -8,6 +8,7 @@ from quadtool.evaluation.course import Entrant
 from quadtool.evaluation.parallel import fly_worlds, group_count, workers
 from quadtool.evaluation.tally import report, tally
 from quadtool.evaluation.worst import Ranking
+from quadtool.importing.sites import read_prior_map
 from quadtool.reporting.evaluation import evaluation_page
 from quadtool.reporting.page import REPORT, write_page
 from quadtool.reporting.results import RESULTS, Results, results_of
@@ -16,7 +17,6 @@ from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import write_json
-from quadtool_bridge.map_file import load_map
 from quadtool_sim.world.generators import EVALUATION, KINDS, suite
 from quadtool_sim.world.world import load_world
 
@@ -26,7 +26,7 @@ EVALUATIONS = Path("evaluations")
 def run(options: Namespace) -> Result:
     began = time.monotonic()
     bundle = Bundle.load(chosen_bundle(options.bundle), options.precision)
-    learned, known = options.planner == "learned", options.map and load_map(options.map)
+    learned, known = options.planner == "learned", options.map and read_prior_map(options.map)
     shielded = learned if options.shield is None else options.shield  # the paper's baseline has none
     planner = bundle.graph("planner") if learned else None
     entrant = replace(Entrant.of(bundle), planner=planner, shielded=shielded, known=known)

@@ -6,7 +6,7 @@ from argparse import Namespace
 from typing import Any
 
 from quadtool.identification.assumptions import assume
-from quadtool.identification.findings import SIGMAS, Findings, find
+from quadtool.identification.findings import Findings, find
 from quadtool.identification.flight import SAMPLE_HZ, Flight, flight_of
 from quadtool.identification.plot import plot_fit
 from quadtool.identification.result import airframe_figures
@@ -18,6 +18,8 @@ from quadtool.workspace import claim_file
 from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
 from quadtool_sim.airframe import Airframe, load_airframe
+
+SIGMAS = 2  # standard errors in a stated uncertainty
 
 
 def run(options: Namespace) -> Result:
@@ -44,7 +46,7 @@ def run(options: Namespace) -> Result:
         *(f"  {line}" for line in _identified(findings, airframe, flight)),
         "Held-out motion explained: "
         + ", ".join(f"{channel} {score['explained']:.0%}" for channel, score in findings.validation.items()),
-        "Unidentified, and " + (f"taken from {options.airframe}:" if given else "assumed as for a typical vehicle:"),
+        f"Unidentified, and taken from {options.airframe or 'a typical vehicle'} as far as the log allows:",
         *(f"  {quantity}: {why}" for quantity, why in unidentified.items()),
     ]
     plot_fit(picture, flight, findings, f"{name}: the simulator against the log")
@@ -89,7 +91,7 @@ def _figures(findings: Findings, airframe: Airframe) -> dict[str, Any]:
 
 def _identified(findings: Findings, airframe: Airframe, flight: Flight) -> list[str]:
     values, rotors, battery = findings.values, airframe.rotors, airframe.battery
-    margins = {name: SIGMAS * error for name, error in findings.errors.items()}
+    margins = dict.fromkeys(values, 0.0) | {name: SIGMAS * error for name, (_, error) in findings.evidence.items()}
     highest = flight.sampled("setpoint")[:, 3].max()
     responses = zip(AXES, findings.rise_times, SIGMAS * findings.rise_errors, findings.rate_delays, strict=True)
     lines = {

@@ -14,9 +14,8 @@ from quadtool.identification.replay import Candidate, replay, step_responses
 from quadtool.identification.unknowns import AXES, UNKNOWNS, Family, Values
 from quadtool_bridge.autonomy.lanes import Array
 
-EXPLAINED = 0.6  # the share of a channel's held-out variance that a fit must explain, to be believed
-FAST_ENOUGH = 40  # Hz of setpoints, to tell lag from delay
-SIGMAS = 2  # standard errors in a stated uncertainty
+EXPLAINED = 0.5  # the share of a channel's held-out variance that a fit must explain, to be believed
+SMALL_DRAG = 0.2  # 1/s; an error in a smaller one counts as a share of this
 
 
 class Quantity(NamedTuple):
@@ -24,23 +23,27 @@ class Quantity(NamedTuple):
     tolerance: float  # the largest standard error that counts as identified
     channels: tuple[str, ...]  # the fit must explain one of these
     needs: str  # what a flight must hold to tell it
-    is_quick: bool = False  # happens within tens of milliseconds
+    setpoint_hz: float = 0  # the least
 
 
-FLICKS = "sharp rolls and pitches"
-QUANTITIES = {
-    "hover_thrust": Quantity(("hover",), 0.02, (), "a steady hover"),
-    "thrust_curve": Quantity(("curve",), 0.15, ("down",), "hard climbs and descents"),
+# These are settled in turn. Left free where the log is silent on them, the earlier would blur the later.
+RESPONSES = {
+    "roll_response": Quantity(("roll",), 0.1, ("roll",), "sharp rolls", 40),
+    "pitch_response": Quantity(("pitch",), 0.1, ("pitch",), "sharp pitches", 40),
+    "yaw_response": Quantity(("yaw",), 0.1, ("yaw",), "sharp turns", 40),
+}
+DETAILS = {
     "voltage_dependence": Quantity(("voltage",), 0.2, (), "a longer flight, with a battery monitor"),
-    "roll_response": Quantity(("roll",), 0.1, ("roll",), "sharp rolls"),
-    "pitch_response": Quantity(("pitch",), 0.1, ("pitch",), "sharp pitches"),
-    "yaw_response": Quantity(("yaw",), 0.1, ("yaw",), "sharp turns"),
-    "delay": Quantity(("delay",), 0.005, ("roll", "pitch"), FLICKS, is_quick=True),
-    "motor_lag": Quantity(("lag",), 0.2, ("roll", "pitch"), FLICKS, is_quick=True),
-    "motor_lag_asymmetry": Quantity(("asymmetry",), 0.15, ("down",), "sharp changes of throttle", is_quick=True),
-    "drag": Quantity(("drag", "vertical"), 0.05, ("forward", "right"), "fast passes both ways, with a position fix"),
+    "motor_lag_asymmetry": Quantity(("asymmetry",), 0.15, ("down",), "sharp changes of throttle", 90),
     "quadratic_drag": Quantity(("quadratic",), 0.005, ("forward", "right"), "passes at several speeds"),
-    "angular_drag": Quantity(("damping",), 0.25, ("yaw",), "long, fast turns"),
+    "angular_drag": Quantity(("damping",), 0.2, ("yaw",), "long, fast turns"),
+}
+MAIN = {
+    "hover_thrust": Quantity(("hover",), 0.02, (), "a steady hover"),
+    "thrust_curve": Quantity(("curve",), 0.12, ("down",), "hard climbs and descents"),
+    "delay": Quantity(("delay",), 0.005, ("roll", "pitch"), "sharp rolls and pitches", 90),
+    "motor_lag": Quantity(("lag",), 0.15, ("roll", "pitch"), "sharp rolls and pitches", 90),
+    "drag": Quantity(("drag", "vertical"), 0.15, ("forward", "right"), "fast passes both ways, with a position fix"),
 }
 
 
@@ -48,7 +51,7 @@ QUANTITIES = {
 class Findings:
     family: Family
     values: Values
-    errors: Values  # standard errors
+    evidence: dict[str, tuple[float, float]]  # estimate and standard error, of each unknown whose fit is believed
     unidentified: dict[str, str]  # why, for each such quantity
     rise_times: Array  # s, by axis
     rise_errors: Array
@@ -60,49 +63,58 @@ class Findings:
 
 def find(flight: Flight, assumptions: Assumptions) -> Findings:
     battery, held, assumed = battery_of(flight), held_out(flight), assumptions.values
-    base, discharged = assumptions.airframe, float(flight.steps["discharged"].mean())
-    family = Family(base.model_copy(update={"battery": battery or base.battery}), discharged)
+    plain = Family(assumptions.airframe, float(flight.steps["discharged"].mean()))
+    family = replace(plain, base=plain.base.model_copy(update={"battery": battery})) if battery else plain
     problem, judged = Problem(flight, family, assumed, flight.settled & ~held), flight.settled & held
+    free = [name for name in UNKNOWNS if battery or name != "voltage"]
+    values = problem.solve(assumed, free)
+    evidence: dict[str, tuple[float, float]] = {}
+    unidentified: dict[str, str] = {}
 
-    def predict(values: Values) -> Array:
+    def predict() -> Array:
         return replay([problem.family.candidate(values)], flight.steps)[..., 0]
 
     def respond(candidates: Sequence[Candidate]) -> tuple[Array, Array]:
-        return step_responses(candidates, values["hover"], discharged)
+        return step_responses(candidates, values["hover"], plain.discharged)
 
-    values = problem.solve(assumed, [name for name in UNKNOWNS if battery or name != "voltage"])
-    covariance = problem.covariance(values)
-    errors = dict(zip(UNKNOWNS, np.sqrt(np.diag(covariance)).tolist(), strict=True))
-    slopes = derivatives(lambda candidates: respond(candidates)[0], family, values, list(UNKNOWNS))
-    rise_errors = np.sqrt(np.diag(slopes @ covariance @ slopes.T))
-    # An axis is told by its rise time, which can be sure while lag and inertia trade against each other.
-    deciding = errors | dict(zip(AXES, rise_errors / respond([family.candidate(values)])[0][:, 0], strict=True))
-    deciding |= {"voltage": errors["voltage"] if battery else np.inf}
-    explained = {name: score["explained"] for name, score in scores(flight, predict(values), judged).items()}
+    for quantities in RESPONSES, DETAILS, MAIN:
+        covariance = problem.covariance(values, free)
+        errors = {"voltage": np.inf} | dict(zip(free, np.sqrt(np.diag(covariance)).tolist(), strict=True))
+        deciding = errors | {"drag": errors["drag"] / max(values["drag"], SMALL_DRAG)}
+        if quantities is RESPONSES:  # a rise time can be sure while lag and inertia trade against each other
+            slopes = derivatives(lambda candidates: respond(candidates)[0], family, values, free)
+            rise_errors = np.sqrt(np.diag(slopes @ covariance @ slopes.T))
+            deciding = dict(zip(AXES, rise_errors / respond([family.candidate(values)])[0][:, 0], strict=True))
+        validation, pinned = scores(flight, predict(), judged), {}
+        for name, quantity in quantities.items():
+            explained = max((validation[channel]["explained"] for channel in quantity.channels), default=1)
+            if explained >= EXPLAINED:
+                evidence |= {unknown: (values[unknown], errors[unknown]) for unknown in quantity.unknowns}
+            if why := _doubt(quantity, explained, flight.setpoint_hz, deciding[quantity.unknowns[0]]):
+                unidentified[name] = why
+                for unknown in quantity.unknowns[:1] if explained >= EXPLAINED else quantity.unknowns:
+                    pinned[unknown] = _nearest(assumed[unknown], evidence.get(unknown))
+        if "voltage" in pinned:
+            problem, pinned["voltage"] = replace(problem, family=plain), assumed["voltage"]
+        free = [name for name in free if name not in pinned]
+        values = problem.solve(values | pinned, free) if pinned else values
 
-    unidentified, pinned = {}, {}
-    for name, quantity in QUANTITIES.items():
-        doubt = _doubt(quantity, flight, explained)
-        if doubt or not deciding[quantity.unknowns[0]] <= quantity.tolerance:
-            unidentified[name] = f"{doubt or 'too uncertain'}; it needs {quantity.needs}"
-            for unknown in quantity.unknowns:  # a sound fit still rules some values out
-                reach = np.inf if doubt or unknown == "voltage" else SIGMAS * errors[unknown]
-                pinned[unknown] = float(np.clip(assumed[unknown], values[unknown] - reach, values[unknown] + reach))
-    if "voltage" in pinned:
-        problem = replace(problem, family=Family(base, discharged))
-    if pinned:
-        values = problem.solve(values | pinned, [name for name in UNKNOWNS if name not in pinned])
-
-    predicted, (rise_times, delays) = predict(values), respond([problem.family.candidate(values)])
-    response = rise_times[:, 0], rise_errors, delays[:, 0]
-    validation = scores(flight, predicted, judged)
-    return Findings(problem.family, values, errors, unidentified, *response, predicted, held, validation)
+    values = {name: round(value, 5) for name, value in values.items()}
+    predicted, (rise_times, delays) = predict(), respond([problem.family.candidate(values)])
+    unidentified = {name: unidentified[name] for name in RESPONSES | MAIN | DETAILS if name in unidentified}
+    response, validation = (rise_times[:, 0], rise_errors, delays[:, 0]), scores(flight, predicted, judged)
+    return Findings(problem.family, values, evidence, unidentified, *response, predicted, held, validation)
 
 
-def _doubt(quantity: Quantity, flight: Flight, explained: dict[str, float]) -> str | None:
-    """Why a fit of it is not to be believed, however sure it seems."""
-    if quantity.is_quick and flight.setpoint_hz < FAST_ENOUGH:
-        return f"setpoints are logged at only {flight.setpoint_hz:.0f} Hz"
-    if (best := max((explained[channel] for channel in quantity.channels), default=1)) < EXPLAINED:
-        return f"a fit explains only {best:.0%} of the held-out motion"
-    return None
+def _doubt(quantity: Quantity, explained: float, setpoint_hz: float, error: float) -> str | None:
+    if setpoint_hz < quantity.setpoint_hz:
+        return f"setpoints are logged at only {setpoint_hz:.0f} Hz; it needs SDLOG_PROFILE 17"
+    if explained < EXPLAINED:
+        return f"a fit explains only {explained:.0%} of the held-out motion; it needs {quantity.needs}"
+    return None if error <= quantity.tolerance else f"too uncertain; it needs {quantity.needs}"
+
+
+def _nearest(assumed: float, evidence: tuple[float, float] | None) -> float:
+    """Even a fit that is too unsure to report rules some values out."""
+    estimate, error = evidence or (assumed, 0)
+    return min(max(assumed, estimate - error), estimate + error)

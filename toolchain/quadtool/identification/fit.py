@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.optimize import least_squares
+from scipy.optimize import lsq_linear
 
 from quadtool.identification.flight import CHANNELS, SAMPLE_HZ, Flight
 from quadtool.identification.replay import Candidate, replay
@@ -17,8 +17,10 @@ ATTITUDE_GAINS = 6.5, 6.5, 2.8  # PX4's defaults
 LEAST_NOISE = np.repeat([0.01, 0.03], 3)  # rad/s and m/s²; no model is better than this
 OUTLIER = 3.0  # times the noise, beyond which an error counts ever less
 NUDGE = 0.01  # of an unknown's spread, for derivatives
+LENGTHS = 0, 1, 0.5, 0.25, 0.1, 0.03  # shares of a step that are tried
+MAX_STEPS, CONVERGED = 25, 1e-4
 GROUPS = 20  # spells of the flight whose errors are taken to be independent
-SMOOTHING = 0.03  # s; keeps most vibration out of a score
+SMOOTHING = 0.03, 0.03, 0.03, 0.12, 0.12, 0.03  # s; keeps vibration out of a score. Drag is slow, and weak
 
 Measure = Callable[[Sequence[Candidate]], Array]  # gives some figures of each candidate, along the last axis
 
@@ -51,59 +53,53 @@ class Problem:
     assumed: Values
     fitted: Array  # which samples
 
-    def solve(self, start: Values, free: Sequence[str]) -> Values:
-        values = start
-        for _ in range(2):  # the first round finds how noisy each channel is
-            values = self._solve(values, free)
+    def solve(self, values: Values, free: Sequence[str]) -> Values:
+        """Gauss-Newton within the unknowns' bounds, with each step tried at several lengths in one replay."""
+        low, high, spread = np.transpose([UNKNOWNS[name] for name in free])
+        assumed, x = np.array([(self.assumed[name], values[name]) for name in free]).T
+        for _ in range(MAX_STEPS):
+            noise, errors, slopes = self._linearised(values, free)
+            root = np.linalg.cholesky(slopes.T @ slopes + np.diag(spread**-2))
+            pull = slopes.T @ errors + (x - assumed) / spread**2
+            room = np.maximum(low - x, -spread), np.minimum(high - x, spread)
+            trials = x + np.outer(LENGTHS, lsq_linear(root.T, np.linalg.solve(root, -pull), room, "bvls").x)
+            choices = [values | dict(zip(free, trial, strict=True)) for trial in trials.clip(low, high).tolist()]
+            costs = np.sum(_softened(self._errors(choices) / noise[:, None])[0] ** 2, axis=(0, 1))
+            costs += np.sum(((trials - assumed) / spread) ** 2, axis=1)
+            best = int(np.nanargmin(costs))
+            x, values = trials[best].clip(low, high), choices[best]
+            if costs[best] > (1 - CONVERGED) * costs[0]:
+                break
         return values
 
-    def covariance(self, values: Values) -> Array:
-        """Of all the unknowns: that under white noise, plus how they move as each spell of the flight is left out."""
-        errors = self._errors(values)
-        noise = _noise(errors)
-        weights = _softened(errors / noise)[1]
-        slopes = derivatives(self._readings, self.family, values, list(UNKNOWNS)) * (weights / noise)[..., None]
-        errors = _softened(errors / noise)[0]
-        count = min(GROUPS, int(len(errors) / (PIECE * SAMPLE_HZ)))
-        groups = [part.reshape(-1, len(UNKNOWNS)) for part in np.array_split(slopes, count)]
-        pulls = [group.T @ part.ravel() for group, part in zip(groups, np.array_split(errors, count), strict=True)]
-        shares = np.array([group.T @ group for group in groups])
-        information = shares.sum(axis=0) + np.diag([unknown.spread**-2 for unknown in UNKNOWNS.values()])
-        shifts = np.linalg.solve(information - shares, (pulls - np.mean(pulls, axis=0))[..., None])[..., 0]
+    def covariance(self, values: Values, free: Sequence[str]) -> Array:
+        """That under white noise, plus that of the answers when each spell of the flight in turn is left out."""
+        _, errors, slopes = self._linearised(values, free)
+        count = min(GROUPS, int(self.fitted.sum() / (PIECE * SAMPLE_HZ)))
+        groups = list(zip(np.array_split(slopes, count), np.array_split(errors, count), strict=True))
+        shares, pulls = np.array([a.T @ a for a, _ in groups]), np.array([a.T @ b for a, b in groups])
+        information = shares.sum(axis=0) + np.diag([UNKNOWNS[name].spread ** -2 for name in free])
+        # At a bound the pulls do not cancel. What is left of them is shared out as the information is.
+        pulls -= shares @ np.linalg.solve(information, pulls.sum(axis=0))
+        shifts = np.linalg.solve(information - shares, pulls[..., None])[..., 0]
         return np.linalg.inv(information) + shifts.T @ shifts
 
-    def _solve(self, start: Values, free: Sequence[str]) -> Values:
-        noise = _noise(self._errors(start))
-        low, high, spread = np.transpose([UNKNOWNS[name] for name in free])
-        assumed, latest = np.array([self.assumed[name] for name in free]), {}
-
-        def values_at(x: Array) -> Values:
-            return start | dict(zip(free, x.tolist(), strict=True))
-
-        def residuals(x: Array) -> Array:
-            errors, latest["weights"] = _softened(self._errors(values_at(x)) / noise)
-            return np.concatenate([errors.ravel(), (x - assumed) / spread])
-
-        def jacobian(x: Array) -> Array:  # always called where `residuals` last was
-            slopes = derivatives(self._readings, self.family, values_at(x), free)
-            slopes *= (latest["weights"] / noise)[..., None]
-            return np.vstack([slopes.reshape(-1, len(free)), np.diag(1 / spread)])
-
-        first = np.clip([start[name] for name in free], low + NUDGE * spread, high - NUDGE * spread)
-        found = least_squares(residuals, first, jacobian, (low, high), x_scale=spread, ftol=1e-4, max_nfev=30)
-        return values_at(found.x)
+    def _linearised(self, values: Values, free: Sequence[str]) -> tuple[Array, Array, Array]:
+        """Each channel's noise; and in units of that, all the errors and their derivatives."""
+        errors = self._errors([values])[..., 0]
+        noise = np.maximum(np.quantile(abs(errors), 0.95, axis=0) / 2, LEAST_NOISE)
+        errors, weights = _softened(errors / noise)
+        slopes = derivatives(self._readings, self.family, values, free) * (weights / noise)[..., None]
+        return noise, errors.ravel(), slopes.reshape(-1, len(free))
 
     def _readings(self, candidates: Sequence[Candidate]) -> Array:
         logged = (self.flight.parameters.get(f"MC_{axis.upper()}_P", 0) for axis in AXES)
         gains = [gain if 0 < gain < 20 else default for gain, default in zip(logged, ATTITUDE_GAINS, strict=True)]
         return replay(candidates, self.flight.steps, gains)[self.fitted]
 
-    def _errors(self, values: Values) -> Array:
-        return self._readings([self.family.candidate(values)])[..., 0] - self.flight.measured[self.fitted]
-
-
-def _noise(errors: Array) -> Array:
-    return np.maximum(np.quantile(abs(errors), 0.95, axis=0) / 2, LEAST_NOISE)
+    def _errors(self, choices: Sequence[Values]) -> Array:
+        readings = self._readings([self.family.candidate(values) for values in choices])
+        return readings - self.flight.measured[self.fitted, :, None]
 
 
 def _softened(errors: Array) -> tuple[Array, Array]:
@@ -114,7 +110,7 @@ def _softened(errors: Array) -> tuple[Array, Array]:
 
 
 def smoothed(samples: Array) -> Array:
-    return gaussian_filter1d(samples, SMOOTHING * SAMPLE_HZ, axis=0)
+    return np.column_stack([gaussian_filter1d(samples[:, k], span * SAMPLE_HZ) for k, span in enumerate(SMOOTHING)])
 
 
 def scores(flight: Flight, predicted: Array, judged: Array) -> dict[str, dict[str, float]]:

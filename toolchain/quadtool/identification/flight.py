@@ -69,7 +69,7 @@ def flight_of(log: Log) -> Flight:
     if not log.flights:
         raise InputError(f"{log.path}: the vehicle never leaves the ground, so there is nothing to identify")
     spans, parameters = _under_one_tuning(log, [_clear_of_ground(log, *flight) for flight in log.flights])
-    starts = np.concatenate([np.arange(*span, 1 / SAMPLE_HZ) for span in spans])
+    starts = np.concatenate([np.arange(start, end, 1 / SAMPLE_HZ) for start, end in spans])
     flight = _resampled(log, starts, parameters)
     if (seconds := flight.settled.sum() / SAMPLE_HZ) < MIN_SECONDS:
         raise InputError(
@@ -166,8 +166,8 @@ def _battery(log: Log) -> Series:
 def _accelerometer_bias(force: Array, attitude: Array, velocities: Series, starts: Array) -> float:
     """Along the thrust, where it would pass for an error in the hover thrust."""
     acceleration = (_at(velocities, starts + 1 / SAMPLE_HZ) - _at(velocities, starts)) * SAMPLE_HZ
-    expected = Rotation.from_quat(np.roll(attitude, -1, axis=1)).inv().apply(acceleration - (0, 0, GRAVITY))
-    return float(np.mean(force[:, 2] - expected[:, 2]))
+    down = Rotation.from_quat(np.roll(attitude, -1, axis=1)).as_matrix()[:, 2]
+    return float(np.mean((down * force).sum(axis=1) + GRAVITY - acceleration[:, 2]) / max(down[:, 2].mean(), 0.5))
 
 
 def _covered(series: Series, times: Array) -> Array:

@@ -3,17 +3,21 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from quadtool.identification.findings import Findings
-from quadtool.identification.unknowns import AXES, Values
+from quadtool.identification.unknowns import Values
 from quadtool.importing.typical import WIDE
+from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.throttle import throttle_for, thrust_for
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_sim.airframe import MAX_DELAY, Randomisation
 
 COVERED = 3  # standard errors
-WIDEST = math.log(2.5)  # no policy is of use over more than this factor either way
+WIDEST = 3.0  # no policy is of use over more than this factor either way
 MEASURED_DRAG = 0.8, 1.25  # the least range, since the air changes
 UNKNOWN_SAG = 0.08
+GUESSED = WIDE | {"inertia": (0.65, 2.5)}  # many fly on PX4's default gains, and respond slowly
 
 
 def physical_values(findings: Findings, straightening: float) -> Values:
@@ -31,23 +35,26 @@ def airframe_figures(findings: Findings, straightening: float) -> dict[str, Any]
 
 
 def _randomisation(findings: Findings) -> dict[str, Any]:
-    values, errors, unidentified = findings.values, findings.errors, findings.unidentified
-    usual, assumed = Randomisation().model_dump() | {"drag": MEASURED_DRAG}, findings.family.base.randomisation
+    """The usual ranges, widened to all that the log leaves open."""
+    values, evidence, assumed = findings.values, findings.evidence, findings.family.base.randomisation
+    usual = Randomisation().model_dump() | {"drag": MEASURED_DRAG}
 
-    def factors(key: str, relative_errors: dict[str, float]) -> tuple[float, float]:
-        spans = [usual[key]]
-        for quantity, error in relative_errors.items():
-            reach = math.exp(min(COVERED * error, WIDEST))
-            spans += [getattr(assumed, key), WIDE[key]] if quantity in unidentified else [(1 / reach, reach)]
-        return round(min(low for low, _ in spans), 2), round(max(high for _, high in spans), 2)
+    def offsets(unknown: str) -> Array:
+        estimate, error = evidence.get(unknown, (values[unknown], 0))
+        return estimate - values[unknown] + COVERED * np.array([-error, error])
 
-    delay, margin = max(values["delay"], 0), 0 if "delay" in unidentified else COVERED * errors["delay"]
-    delays = assumed.delay[0] + delay - margin, assumed.delay[1] + delay + margin  # the link's, and PX4's own
+    def factors(key: str, **open_factors: Array) -> list[float]:
+        guessed = [] if open_factors.keys() <= evidence.keys() else [getattr(assumed, key), GUESSED[key]]
+        ends = np.concatenate([usual[key], *guessed, np.clip([*open_factors.values()], 1 / WIDEST, WIDEST).ravel()])
+        return [math.floor(100 * ends.min() + 1e-6) / 100, math.ceil(100 * ends.max() - 1e-6) / 100]
+
+    own_delay = (values["delay"] + offsets("delay")).clip(0)  # PX4's, on top of the link's
     return assumed.model_dump() | {
-        "mass": factors("mass", {"hover_thrust": (1 + values["curve"]) * errors["hover"] / values["hover"]}),
-        "inertia": factors("inertia", {f"{axis}_response": errors[axis] for axis in AXES}),
-        "motor_lag": factors("motor_lag", {"motor_lag": errors["lag"]}),
-        "drag": factors("drag", {"drag": errors["drag"] / max(values["drag"], 1e-3)}),
-        "delay": [round(min(max(seconds, 0), MAX_DELAY), 3) for seconds in delays],
-        "battery_sag": max(assumed.battery_sag, UNKNOWN_SAG * ("voltage_dependence" in unidentified)),
+        "mass": factors("mass", hover=(1 + offsets("hover") / values["hover"]) ** (1 + values["curve"])),
+        # One factor scales all three axes, so a doubtful yaw must not widen it: roll and pitch would oscillate.
+        "inertia": factors("inertia", roll=np.exp(-offsets("roll")), pitch=np.exp(-offsets("pitch"))),
+        "motor_lag": factors("motor_lag", lag=np.exp(offsets("lag"))),
+        "drag": factors("drag", drag=1 + offsets("drag") / max(values["drag"], 1e-3)),
+        "delay": np.minimum(own_delay + assumed.delay, MAX_DELAY).round(3).tolist(),
+        "battery_sag": max(assumed.battery_sag, UNKNOWN_SAG * ("voltage_dependence" in findings.unidentified)),
     }

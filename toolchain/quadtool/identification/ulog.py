@@ -158,6 +158,13 @@ def describe_log(path: Path) -> dict[str, Any]:
     ]
     if damaged or log.ulog.dropouts:
         lines.append(f"Gaps: {len(log.ulog.dropouts)} dropouts" + ", and damaged parts that were skipped" * damaged)
-    facts = {"duration": round(end - start, 2), "time_in_air": round(in_air, 2), "px4_version": log.version}
-    facts |= {"hardware": hardware, "rates": rates, "dropouts": len(log.ulog.dropouts), "damaged": damaged}
-    return facts | {"lines": lines}
+    return {
+        "duration": round(end - start, 2),
+        "time_in_air": round(in_air, 2),
+        "px4_version": log.version,
+        "hardware": hardware,
+        "rates": rates,
+        "dropouts": len(log.ulog.dropouts),
+        "damaged": damaged,
+        "lines": lines,
+    }

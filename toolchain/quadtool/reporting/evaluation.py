@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from quadtool.reporting.model import Chart, Figure, Listing, Page, Row, Section
-from quadtool.reporting.parts import CLEARANCE, histogram, shield_figures
+from quadtool.reporting.parts import CLEARANCE, clearance_text, histogram, shield_figures
 from quadtool.reporting.results import Outcome, Results
 
 MOST_ROWS, MOST_BINS = 1000, 30
@@ -15,21 +15,22 @@ def evaluation_page(results: Results) -> Page:
     s, flights = results.summary, results.flights
     about = ["Evaluation", results.source, f"seed {results.seed}", s.precision, f"{s.planner} planner"]
     listed = "Flights, the worst first" if len(flights) <= MOST_ROWS else f"The worst {MOST_ROWS:,} flights"
-    heads = ["World", "Outcome", "Cause", "Time, s", "Length, m", "Least clearance, m", "Plans shielded"]
+    heads = ["World", "Outcome", "Cause", "Time", "Length", "Least clearance", "Plans shielded"]
     rows = [_row(flight, len(results.replays)) for flight in flights[:MOST_ROWS]]
     return Page(
         title=s.bundle,
         subtitle=" · ".join([*about, "shield on" if s.shield else "no shield"]),
         figures=_figures(results),
-        opening=Section(listings=[Listing(title=listed, heads=heads, rows=rows)]),
+        opening=Section(listings=[Listing(title=f"{listed}; ▶ opens a replay", heads=heads, rows=rows)]),
         flights=results.replays,
         sections=[Section(title="All flights", listings=_causes(results), charts=_histograms(flights))],
     )
 
 
 def _row(flight: Outcome, replays: int) -> Row:
-    length, clearance = ("" if value is None else f"{value:.2f}" for value in (flight.length, flight.clearance))
-    numbers = f"{flight.time:.1f}", length, clearance, f"{flight.shielded} of {flight.plans}"
+    length = "" if flight.length is None else f"{flight.length:.1f} m"
+    clearance = "" if flight.clearance is None else clearance_text(flight.clearance)
+    numbers = f"{flight.time:.1f} s", length, clearance, f"{flight.shielded} of {flight.plans}"
     return Row(
         cells=[flight.world, flight.outcome, flight.cause or "", *numbers],
         level="success" if flight.outcome == "success" else "failure",

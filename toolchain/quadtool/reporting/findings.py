@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from quadtool.reporting.model import GRAVEST_FIRST, Event, Level, Spell
+from quadtool.reporting.model import COLLISION, GRAVEST_FIRST, Event, Level, Spell
 from quadtool_bridge.autonomy.guide import ENDINGS, MAPPED
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.runtime.course import Phase
@@ -69,7 +69,7 @@ def contacts(world: World, times: Array, positions: Array, room: Array, ticks: T
         return []
     if result.cause == "hit the ground" and ticks["supervisor"][_tick_before(ticks, result.time)] < State.FLYING:
         return [Event(time=result.time, text="came down to the ground")]
-    return [Event(time=result.time, text=f"collision: {result.cause}", level="failure")]
+    return [Event(time=result.time, text=f"{COLLISION}: {result.cause}", level="failure")]
 
 
 def worst_first(events: Iterable[Event]) -> list[Event]:
@@ -80,7 +80,7 @@ def worst_first(events: Iterable[Event]) -> list[Event]:
 def verdict_on(events: list[Event], ticks: Ticks) -> Event:
     """A collision; or else the first failure; or the arrival, whatever it had to brake for; or the last warning."""
     failures, warnings, successes, _ = ([event for event in events if event.level == level] for level in GRAVEST_FIRST)
-    collisions = [event for event in failures if event.text.startswith("collision")]
+    collisions = [event for event in failures if event.text.startswith(COLLISION)]
     if telling := collisions or failures or successes[-1:] or warnings[-1:]:
         return telling[0]
     held = ticks["time"][ticks["supervisor"] >= State.FLYING]

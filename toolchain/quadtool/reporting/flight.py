@@ -87,7 +87,7 @@ class _Telling:
             verdict=verdict,
             figures=[*self._figures(), *shielding, *timing_figures(ticks, timed)],
             radius=self._radius,
-            scenery=self._scenery(poses),
+            scenery=self._scenery(poses, verdict),
             scans=book.scans.shown(book.zero, moments, SCAN_COUNT),
             poses=Table.of(POSES, poses),
             estimate=Table.of(TRACK, estimate[:, :4]) if self._truth else Table.of(TRACK),
@@ -166,11 +166,11 @@ class _Telling:
             }
         return lines | {"Commanded throttle": {"of full": (times, command[:, 3])}}
 
-    def _scenery(self, poses: Array) -> Scenery:
+    def _scenery(self, poses: Array, verdict: Event) -> Scenery:
         briefing = self._book.orders.briefing
         marks = marks_of(briefing.errand, self._has_goal and not briefing.explores)
         if self._world:
-            return true_scenery(self._world, marks, poses)
+            return true_scenery(self._world, marks, poses, verdict)
         return sensed_scenery(briefing, marks, self._book.scans.above_ground(2 * SCAN_COUNT))
 
 

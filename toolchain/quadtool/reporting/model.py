@@ -13,6 +13,7 @@ from quadtool_bridge.schema import Schema, Triple
 
 Level = Literal["failure", "warning", "success", "note"]
 GRAVEST_FIRST: tuple[Level, ...] = "failure", "warning", "success", "note"
+COLLISION = "collision"  # how the event of one begins
 
 XY, PLACES, TRACK = "x y", "x y z", "t x y z"
 POSES, TARGETS = f"{TRACK} qw qx qy qz", f"{TRACK} vx vy vz"
@@ -65,7 +66,7 @@ class Chart(Schema):
     x_label: str = ""
     series: list[Series]
     histogram: bool = False  # each point is then a bin's lower edge and its count
-    logarithmic: Literal["", "y", "xy"] = ""
+    logarithmic: bool = False  # on both axes
     limits: dict[str, float] = Field(default_factory=dict)  # marked on the x axis, by name
 
 
@@ -101,6 +102,7 @@ class Scenery(Schema):
     zones: tuple[Zone, ...] = ()
     shapes: Annotated[Table, _having(SHAPES)] = Table.of(SHAPES)
     left_out: int = 0  # shapes, far from the path
+    struck: int | None = None  # which shape was
     mapped: Annotated[Table, _having(PLACES)] = Table.of(PLACES)  # these two stand in for an unknown world
     seen: Annotated[Table, _having(PLACES)] = Table.of(PLACES)
 
@@ -108,6 +110,7 @@ class Scenery(Schema):
 class Scans(Schema):
     sweeps: Annotated[Table, _having(SWEEPS)]  # where the vehicle was, and how many of the points are each one's
     points: Annotated[Table, _having(PLACES)]  # cm from there
+    view: tuple[float, float]  # degrees that the sensor sees to each side of the nose, and its range in m
 
 
 class Flight(Schema):

@@ -73,12 +73,17 @@ def flown_figure(time: float, length: float) -> Figure:
     return Figure(name="Flown", value=f"{length:,.1f} m", note=f"in {time:,.1f} s")
 
 
+def clearance_text(metres: float) -> str:
+    if metres > CLEARANCE_LIMIT - 1e-3:
+        return f"over {CLEARANCE_LIMIT:g} m"
+    return f"{metres:.2f} m" if metres > 0 else "none"
+
+
 def clearance_figures(clearances: Array, source: str) -> list[Figure]:
     known = clearances[np.isfinite(clearances)]
     if not len(known):
         return []
-    value = f"{known.min():.2f} m" if known.min() < CLEARANCE_LIMIT - 1e-3 else f"over {CLEARANCE_LIMIT:g} m"
-    return [Figure(name="Least clearance", value=value, note=source)]
+    return [Figure(name="Least clearance", value=clearance_text(known.min()), note=source)]
 
 
 def tracking_figures(state: Array, target: Array) -> list[Figure]:

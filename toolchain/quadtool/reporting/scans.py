@@ -38,6 +38,7 @@ class ScanStore:
         """It keeps about so many points of a scan, and the nearest is one of them."""
         self._mount, self._radius = np.array([*sensor.mount.position, *sensor.mount.attitude], F), F(radius)
         self._rng, self._points, self._stride = np.random.default_rng(0), points, 1
+        self._view = sensor.view_ahead[2], sensor.range
         self._held: list[tuple[int, Array, Array]] = []  # the scan's number, the vehicle's position, and the points
         self.times: list[float] = []  # of every scan
         self.clearances: list[float] = []  # m to its nearest return, less the vehicle's radius
@@ -59,7 +60,7 @@ class ScanStore:
     def shown(self, zero: float, moments: Sequence[float], most: int, life: float = LIFE) -> Scans:
         """At most so many, on a clock that starts at `zero`. Each stands in for those left out after it."""
         if not self._held:
-            return Scans(sweeps=Table.of(SWEEPS), points=Table.of(PLACES))
+            return Scans(sweeps=Table.of(SWEEPS), points=Table.of(PLACES), view=self._view)
         times = np.array(self.times) - zero
         chosen = sampled(times[[number for number, _, _ in self._held]], moments, most)
         numbers, positions, points = zip(*(self._held[k] for k in chosen), strict=True)
@@ -69,6 +70,7 @@ class ScanStore:
         return Scans(
             sweeps=Table.of(SWEEPS, taken, positions, until, [len(each) for each in points]),
             points=Table.of(PLACES, np.concatenate(points), kind="i2"),
+            view=self._view,
         )
 
     def above_ground(self, most: int) -> Array:

@@ -44,7 +44,7 @@ def replay_of(entrant: Entrant, world: World, verdict: Verdict, trace: Trace, sc
             *parts.shield_figures(len(verdict.interventions), verdict.steps * entrant.shielded),
         ],
         radius=entrant.airframe.radius,
-        scenery=true_scenery(world, marks_of(world.errand), poses),
+        scenery=true_scenery(world, marks_of(world.errand), poses, events[0]),
         scans=_scans(entrant, world, trace, sampled(times[:-1], moments, scan_count)),
         poses=Table.of(POSES, poses),
         targets=Table.of(TARGETS, times[shown], trace.targets[shown, :3], planned[shown]),
@@ -64,7 +64,7 @@ def _events(verdict: Verdict, clearances: Array) -> list[Event]:
     arrival = Event(time=score.time, text="arrived", level="success")
     if not math.isfinite(score.clearance):
         return [arrival]
-    text = f"success, with {score.clearance:.2f} m to spare at its closest"
+    text = f"success, with {parts.clearance_text(score.clearance)} to spare at its closest"
     return [Event(time=clearances.argmin() / CONTROL_HZ, text=text, level="success"), arrival]
 
 

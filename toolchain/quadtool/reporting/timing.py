@@ -21,7 +21,7 @@ def timing_chart(ticks: Ticks, timed: Array) -> Chart:
         x_label="ms",
         series=[histogram(name, values.clip(EDGES[0], EDGES[-1]), EDGES) for name, values in spans.items()],
         histogram=True,
-        logarithmic="xy",
+        logarithmic=True,
         limits={"deadline": 1000 * PERIOD},
     )
 

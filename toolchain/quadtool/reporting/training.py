@@ -1,5 +1,6 @@
 """The report of a training run."""
 
+import math
 from collections import defaultdict
 from pathlib import Path
 
@@ -20,7 +21,6 @@ TITLES = {
     "pace": "Speed along the route, m/s",
     "temperature": "SAC's temperature",
 }
-LOGARITHMIC = "distance", "temperature"
 
 
 def run_page(run: Run) -> Page:
@@ -64,7 +64,8 @@ def _stage_figure(run: Run, role: Role, curves: dict[str, dict[int, float]]) -> 
 
 def _check_row(role: Role, check: Check) -> Row:
     bound = "at least" if check.at_least else "at most"
-    measures = f"{check.value:.4g} {check.unit}", f"{bound} {check.limit:.4g} {check.unit}"
+    value = f"{check.value:.4g} {check.unit}" if math.isfinite(check.value) else "never reached"
+    measures = value, f"{bound} {check.limit:.4g} {check.unit}"
     cells = [role, check.name.replace("_", " "), "passed" if check.passed else "failed", *measures]
     return Row(cells=cells, level="success" if check.passed else "failure")
 
@@ -88,7 +89,6 @@ def _charts(curves: dict[str, dict[int, float]]) -> list[Chart]:
             title=TITLES.get(name, name),
             x_label="updates",
             series=[Series(name=name, points=Table.of(XY, np.array(list(curves[name].items()))))],
-            logarithmic="y" if name in LOGARITHMIC else "",
         )
         for name in dict.fromkeys([*TITLES, *curves])
         if name in curves

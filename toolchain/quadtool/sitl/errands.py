@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from quadtool.console import say
-from quadtool.importing.sites import read_world
+from quadtool.importing.sites import WORLD, format_of, read_world
 from quadtool_bridge.autonomy.itinerary import Itinerary, Leg
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.reference import Envelope
@@ -38,7 +38,9 @@ def world_for(options: Namespace, envelope: Envelope) -> World:
     goals, source = itinerary.goals, str(options.mission or "--goal")
     if (time_limit := _time_limit(start, itinerary, envelope.speed)) > LONGEST or (abs(goals - start) > REACH).any():
         raise InputError(f"{source}: the limits are {REACH[0]:,} m out, {REACH[2]} m up and {LONGEST // 3600} hours")
-    world = world or _field(name, start, goals)
+    world = world or World(name, start, start, start, start, 0, np.zeros(0, SHAPE))
+    if not options.world or format_of(options.world) != WORLD:  # only our own files state bounds
+        world = _widened(world, goals)
     world = replace(world, goal=goals[-1], time_limit=max(world.time_limit, time_limit))
     if options.mission:
         world = replace(world, itinerary=itinerary)
@@ -46,10 +48,10 @@ def world_for(options: Namespace, envelope: Envelope) -> World:
     return world
 
 
-def _field(name: str, start: Array, goals: Array) -> World:
-    places = np.vstack([start, goals])
-    low, high = places.min(axis=0) - FIELD_MARGIN, (places.max(axis=0) + FIELD_MARGIN) * [1, 1, 0]
-    return World(name, low, high, start, goals[-1], 0, np.zeros(0, SHAPE))
+def _widened(world: World, goals: Array) -> World:
+    places = np.vstack([world.start, goals])
+    low, high = places.min(axis=0) - FIELD_MARGIN, places.max(axis=0) + FIELD_MARGIN
+    return replace(world, low=np.minimum(world.low, low), high=np.maximum(world.high, high) * [1, 1, 0])
 
 
 def _time_limit(start: Array, itinerary: Itinerary, speed: float) -> float:

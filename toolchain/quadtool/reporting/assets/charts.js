@@ -47,13 +47,14 @@ const upright = (x, color, dash) => ({ type: "line", x0: x, x1: x, yref: "paper"
 
 // It is drawn once it is in the page, and so has a size.
 function chartCard(chart) {
-  const plot = element("div", "chart"), [logX, logY] = ["x", "y"].map((name) => chart.logarithmic.includes(name));
-  const traces = tracesOf(chart).map((trace) => (chart.histogram ? asHistogram(trace, logY ? 0.5 : 0) : trace));
+  const plot = element("div", "chart");
+  const scale = (dtick) => chart.logarithmic && { type: "log", dtick, tickformat: "~g" };
+  const traces = tracesOf(chart).map((trace) => (chart.histogram ? asHistogram(trace, chart.logarithmic ? 0.5 : 0) : trace));
   const label = (text) => ({ text: plain(text), textposition: "end", textangle: 0, xanchor: "left", yanchor: "top" });
   const layout = layoutWith({
     margin: { l: 52, r: 16, t: 8, b: 40 },
-    xaxis: axis({ title: { text: plain(chart.x_label), standoff: 6 }, ...(logX && { type: "log", dtick: "D2", tickformat: "~g" }) }),
-    yaxis: axis(logY ? { type: "log", dtick: chart.histogram ? 1 : "D2", tickformat: "~g" } : {}),
+    xaxis: axis({ title: { text: plain(chart.x_label), standoff: 6 }, ...scale("D2") }),
+    yaxis: axis(scale(1)),
     shapes: Object.entries(chart.limits).map(([name, x]) => ({ ...upright(x, "#cf2f36", "dash"), label: label(name) })),
   });
   queueMicrotask(() => Plotly.newPlot(plot, traces, layout, PLOT_OPTIONS));
@@ -79,7 +80,7 @@ class Strips {
     const captions = charts.map((chart, k) => {
       const suffix = k ? k + 1 : "", { node, keys } = captionOf(chart);
       const domain = [Math.max(1 - (k + 1) * share, 0), 1 - k * share - 0.042];
-      layout[`yaxis${suffix}`] = axis({ domain, fixedrange: true, nticks: 4 });
+      layout[`yaxis${suffix}`] = axis({ domain, fixedrange: true, nticks: 5 });
       for (const [n, trace] of tracesOf(chart).entries()) {
         const value = keys[n].appendChild(element("b", { style: { display: "inline-block", minWidth: "3.2em", textAlign: "right" } }));
         this.lines.push({ trace: { ...trace, yaxis: `y${suffix}` }, value });
@@ -89,7 +90,7 @@ class Strips {
     });
     this.plot = element("div", { className: "plot", title: "Click to go there, drag to zoom, double-click to zoom out" });
     this.cursor = element("div", "cursor");
-    this.node = element("div", "card strips", this.plot, captions, this.cursor);
+    this.node = element("div", "card strips", this.plot, this.cursor, captions);
     queueMicrotask(async () => {
       await Plotly.newPlot(this.plot, this.lines.map((line) => line.trace), layout, { ...PLOT_OPTIONS, doubleClick: "reset" });
       this.plot.on("plotly_relayout", () => this.show(this.time));

@@ -11,7 +11,11 @@ function showFlight(number) {
 }
 
 function sectionOf({ title, listings, charts }, className = "") {
-  const linked = (row) => ({ ...row, open: row.flight !== null && (() => showFlight(row.flight)) });
+  const opener = (number) => () => {
+    showFlight(number);
+    shown.player.scrollIntoView({ block: "nearest", behavior: "smooth" });
+  };
+  const linked = (row) => ({ ...row, open: row.flight !== null && opener(row.flight) });
   const tables = listings.map(({ title, heads, rows }) => listingCard(title, heads, rows.map(linked)));
   const cards = [tables, charts.map(chartCard)].map((group) => element("div", "cards", group));
   return element("section", className, title && element("h2", "", title), cards);

@@ -13,7 +13,7 @@ class Scene {
     [this.sweeps, this.returns] = [decoded(flight.scans.sweeps), decoded(flight.scans.points)];
     let total = 0;
     this.sweepEnds = Array.from(this.sweeps.count, (count) => (total += count));
-    Object.assign(this, { flight, scenery, solids: solidsOf(decoded(scenery.shapes)) });
+    Object.assign(this, { flight, scenery, solids: solidsOf(decoded(scenery.shapes), scenery.struck) });
     const outline = range(201).map((k) => rowOf(this.poses, Math.round((k / 200) * (this.poses.length - 1))));
     this.camera = new Camera(canvas, [...outline, ...scenery.marks.map((mark) => mark.place)], flight.radius, changed);
     this.painter = new Painter(canvas, this.camera);
@@ -37,6 +37,8 @@ class Scene {
   paint(time) {
     this.time = time;
     this.position = between(this.poses, time, "xyz");
+    const k = Math.max(indexAt(this.poses.t, time), 0);
+    this.attitude = [this.poses.qw[k], ...rowOf(this.poses, k, "q")];
     this.cut = Math.min(this.position[2], -1);
     this.camera.aim(this.position);
     this.painter.clear();
@@ -86,6 +88,10 @@ class Scene {
   paintScan() {
     const { sweeps, sweepEnds } = this, k = indexAt(sweeps.t, this.time);
     if (k < 0 || this.time > sweeps.until[k]) return;
+    const [side, reach] = this.flight.scans.view, [north, east] = rotated(this.attitude, [1, 0, 0]);
+    const bearings = range(49).map((n) => Math.atan2(east, north) + ((n / 24 - 1) * side * Math.PI) / 180);
+    const rim = bearings.map((angle) => plus(this.position, [Math.cos(angle), Math.sin(angle), 0], reach));
+    this.painter.polygon([this.position, ...rim], { fill: COLOURS.scan, alpha: 0.045 });
     const style = { fill: COLOURS.scan, size: clamp(this.camera.scale / 20, 1.5, 2.5), alpha: 0.85 };
     this.painter.points(this.returns, sweepEnds[k] - sweeps.count[k], sweepEnds[k], style, rowOf(sweeps, k), 0.01);
   }
@@ -141,8 +147,7 @@ class Scene {
 
   // Within the sphere that must touch nothing; but never too small to make out.
   paintVehicle() {
-    const { painter, position, poses } = this, { radius } = this.flight, size = Math.max(radius, 12 / this.camera.scale);
-    const k = Math.max(indexAt(poses.t, this.time), 0), attitude = [poses.qw[k], ...rowOf(poses, k, "q")];
+    const { painter, position, attitude } = this, { radius } = this.flight, size = Math.max(radius, 12 / this.camera.scale);
     const placed = (x, y) => plus(position, rotated(attitude, [x, y, 0]), size);
     painter.lines([[position, atDepth(position, 0)]], { stroke: "white", alpha: 0.35, dash: [2, 3] });
     painter.ring(atDepth(position, 0), radius, { fill: "black", alpha: 0.45 });

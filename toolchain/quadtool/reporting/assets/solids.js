@@ -1,12 +1,12 @@
 // Obstacles are cut open at the vehicle's height. What is above is a ghost, so that it hides nothing.
 const [BOX, CYLINDER, SPHERE] = range(3);
-const SOLID_HUES = { unmapped: [214, 16], mapped: [208, 42], moving: [328, 52] };
+const SOLID_HUES = { unmapped: [214, 16], mapped: [208, 42], moving: [300, 30], struck: [357, 85] };
 const shade = (kind, light) => `hsl(${SOLID_HUES[kind][0]} ${SOLID_HUES[kind][1]}% ${light}%)`;
 
-function solidsOf(shapes) {
+function solidsOf(shapes, struck) {
   return range(shapes.length).map((k) => ({
     form: shapes.kind[k],
-    kind: shapes.pace[k] ? "moving" : shapes.mapped[k] ? "mapped" : "unmapped",
+    kind: k === struck ? "struck" : shapes.pace[k] ? "moving" : shapes.mapped[k] ? "mapped" : "unmapped",
     start: rowOf(shapes, k),
     half: rowOf(shapes, k, "h"),
     leg: rowOf(shapes, k, "l"),
