@@ -4,6 +4,7 @@ import math
 import struct
 
 import numpy as np
+from pyulog import ULog
 
 from quadtool_bridge.autonomy.lanes import COMMAND, CONTROL_HZ, blocks, only_lane
 from quadtool_bridge.autonomy.throttle import throttle_for
@@ -86,6 +87,8 @@ def ulog(topics, parameters=(), changes=(), fields=FIELDS):
     head += [message("F", f"{name}:uint64_t timestamp;{fields[name]};".encode()) for name in topics]
     head += [parameter(name, value) for name, value in (PARAMETERS | dict(parameters)).items()]
     data = [(time, parameter(name, value)) for time, name, value in changes]
+    end = max(rows[-1, 0] for rows in topics.values())
+    data += [(time, message("S", ULog.SYNC_BYTES)) for time in np.arange(0.5, end, 0.5)]
     for number, (name, rows) in enumerate(topics.items()):
         head.append(message("A", struct.pack("<BH", 0, number) + name.encode()))
         for time, values in zip(rows[:, 0].tolist(), rows[:, 1:].astype("<f4"), strict=True):

@@ -33,7 +33,7 @@ def test_the_worst_flights_come_first_and_each_opens_its_replay(quadtool, opened
     assert texts(browser, ".verdict")[0].startswith(f"{NAME} · collision: hit a moving box")
     assert texts(browser, "main > .figures b")[:2] == ["25.0%", "25.0%"]
     browser.find_elements("css selector", ".opening tbody tr")[2].click()
-    assert texts(browser, ".verdict") == ["b · did not arrive: ran out of time on the way · at 2.01 s"]
+    assert texts(browser, ".verdict") == ["b · did not arrive: ran out of time on the way · at 2.00 s"]
     assert all(pixels_of(browser, layer) > 5 for layer in ("scan", "path", "route"))
     assert browser.find_elements("css selector", "img") == []
 

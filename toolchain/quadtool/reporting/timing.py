@@ -19,7 +19,7 @@ def timing_chart(ticks: Ticks, timed: Array) -> Chart:
     return Chart(
         title=f"Timing of {timed.sum():,} ticks",
         x_label="ms",
-        series=[histogram(name, values.clip(EDGES[0], EDGES[-1]), EDGES) for name, values in spans.items()],
+        series=[histogram(name, values.astype(float).clip(*EDGES[[0, -1]]), EDGES) for name, values in spans.items()],
         histogram=True,
         logarithmic=True,
         limits={"deadline": 1000 * PERIOD},
