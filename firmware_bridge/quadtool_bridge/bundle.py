@@ -62,10 +62,13 @@ class Manifest(Schema):
     sha256: str = ""  # of all the rest
 
     def sealed(self) -> "Manifest":
-        return self.model_copy(update={"sha256": self.digest()})
+        written = Manifest.model_validate_json(self.model_dump_json())
+        return written.model_copy(update={"sha256": written.digest()})
 
     def digest(self) -> str:
-        return sha256(json.dumps(self.model_dump(mode="json", exclude={"sha256"}), sort_keys=True).encode())
+        """Of the keys that the file has, so that a key added in a later release leaves it unchanged."""
+        keys = self.model_dump(mode="json", exclude={"sha256"}, exclude_unset=True)
+        return sha256(json.dumps(keys, sort_keys=True).encode())
 
 
 def sha256(data: bytes) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from quadtool_bridge.autonomy.controller import ControlModel
+from quadtool_bridge.autonomy.controller import AMPLE_THRUST, ControlModel
 from quadtool_bridge.autonomy.reference import Envelope
 from quadtool_bridge.autonomy.vectors import GRAVITY
 from quadtool_bridge.errors import InputError
@@ -20,6 +20,7 @@ PRESETS = Path(__file__).with_name("presets")
 MIN_THRUST_TO_WEIGHT = 1.25
 MAX_DELAY = 0.1  # s
 MAX_RATE_LAG = 0.5  # s
+BRISK, SLUGGISH = 0.05, 0.14  # s that the rate loop and the motors lag together
 PLANNER_SPEED = 4.0  # m/s
 PLANNER_ACCELERATION = 6.0  # m/s²
 
@@ -141,9 +142,17 @@ class Airframe(Schema):
         return max(self.inertia[k] / (self.rate_loop.p[k] * torque) for k in (0, 1))
 
     @property
+    def sluggishness(self) -> float:
+        """From 0 to 1: how easily it is set swinging, because it responds slowly or has little thrust to spare."""
+        slow = (self.rate_lag + self.motor_lag - BRISK) / (SLUGGISH - BRISK)
+        weak = 2 * (1 - (self.max_thrust - GRAVITY) / float(AMPLE_THRUST))
+        return min(max(slow, weak, 0.0), 1.0)
+
+    @property
     def control_model(self) -> ControlModel:
         drag = (self.drag.rotor / math.sqrt(self.thrust_to_weight) + self.drag.linear) / self.mass
-        return ControlModel(max_thrust=self.max_thrust, drag=drag, motor_lag=self.motor_lag)
+        turning = 1 - self.sluggishness / 2
+        return ControlModel(max_thrust=self.max_thrust, drag=drag, motor_lag=self.motor_lag, turning=turning)
 
     @property
     def level_acceleration(self) -> float:

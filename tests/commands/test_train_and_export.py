@@ -141,3 +141,9 @@ def test_nothing_is_overwritten(quadtool, run):
 def test_two_trainings_never_share_a_run(quadtool, run):
     with exclusively(run):
         assert "another process" in quadtool("train", "planner", "--out", run).stderr
+
+
+def test_a_heavy_slow_airframe_from_three_measurements_trains_and_exports(quadtool):
+    quadtool("airframe", "--mass", 10, "--wheelbase", 1.3, "--hover-throttle", 0.4, "--out", "heavy.toml")
+    assert quadtool("train", "controller", "--airframe", "heavy.toml").summary["passed"]
+    assert Bundle.load(quadtool("export").summary["bundle"]).manifest.control_model.turning < 0.7

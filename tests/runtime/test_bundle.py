@@ -72,3 +72,11 @@ def test_a_manifest_that_does_not_hold_is_refused(bundle_copy, keys, value, rese
 def test_other_line_endings_are_not_an_alteration(bundle_copy):
     (bundle_copy / MANIFEST).write_bytes((SHIPPED / MANIFEST).read_bytes().replace(b"\n", b"\r\n"))
     assert Bundle.load(bundle_copy).manifest == Bundle.load(SHIPPED).manifest
+
+
+def test_a_key_that_an_earlier_export_lacks_takes_its_default_and_cannot_be_slipped_in(bundle_copy):
+    assert "turning" not in (bundle_copy / MANIFEST).read_text()
+    assert Bundle.load(bundle_copy).manifest.control_model.turning == 1
+    edit(bundle_copy, ["control_model", "turning"], 0.5, reseal=False)
+    with pytest.raises(InputError, match="altered"):
+        Bundle.load(bundle_copy)

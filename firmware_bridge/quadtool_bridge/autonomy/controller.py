@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from quadtool_bridge.autonomy.lanes import (
     COMMAND,
@@ -71,6 +71,7 @@ FEATURES = (
 )
 FEATURE_SCALE = np.repeat(np.array([1.0, 0.5, 2.0, 0.3, 1.0, 2.0, 1.0], np.float32), [f[1] for f in FEATURES])
 FEATURE_COUNT = len(FEATURE_SCALE)
+TURN_FEATURES = slice(11, 13)  # the errors in yaw rate and heading
 
 TILT_RATE, YAW_TRIM, THRUST_SPAN = F(5.0), F(0.5), F(0.8 * GRAVITY)  # what an action of 1 stands for
 ACTIONS = (
@@ -108,6 +109,7 @@ class ControlModel(Schema):
     max_thrust: PositiveFloat  # m/s²
     drag: NonNegativeFloat  # 1/s
     motor_lag: NonNegativeFloat  # s
+    turning: float = Field(default=1.0, gt=0, le=1)  # scales the pace and the effort with which the heading is turned
 
 
 @inline
@@ -142,7 +144,9 @@ def _target_jerk(memory: Block, i: int, acceleration: Vec) -> Vec:
 
 
 @kernel
-def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, drag: Real, features: Array) -> None:
+def _observe(
+    memories: Array, states: Array, targets: Array, max_thrust: Real, drag: Real, turning: Real, features: Array
+) -> None:
     for n in range(len(features)):
         b, i = n // LANES, n % LANES
         memory, state, target, row = memories[b], states[b], targets[b], features[n]
@@ -158,7 +162,7 @@ def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, d
         heading_error = wrapped(target.heading[i] - heading_of(attitude))
         # A laden vehicle has little thrust with which to stop a turn, and would swing past its heading again and again.
         fastest = YAW_RATE * clip((max_thrust * memory.thrust_gain[i] - G) / AMPLE_THRUST, HALF, ONE) ** 2
-        turn = clip(HEADING_GAIN * heading_error, -fastest, fastest)
+        turn = turning * clip(HEADING_GAIN * heading_error, -fastest, fastest)
         rates = rates[0], rates[1], turn  # about the thrust, which then keeps its direction
         memory.yaw_rate[i] = state.rates[2, i]
         store(memory.needed_rates, i, rates)
@@ -176,7 +180,9 @@ def _observe(memories: Array, states: Array, targets: Array, max_thrust: Real, d
 
 
 @kernel
-def _command(memories: Array, actions: Array, max_thrust: Real, motor_lag: Real, commands: Array) -> None:
+def _command(
+    memories: Array, actions: Array, max_thrust: Real, motor_lag: Real, turning: Real, commands: Array
+) -> None:
     thrust_share, action_share = lag_share(TICK, THRUST_LAG + motor_lag), lag_share(TICK, F(0.04))
     for n in range(len(actions)):
         b, i = n // LANES, n % LANES
@@ -189,7 +195,8 @@ def _command(memories: Array, actions: Array, max_thrust: Real, motor_lag: Real,
         command.thrust[i] = clip(thrust, MIN_THRUST, max_thrust)
         # PX4's mixer pays for yaw with thrust, so a turn gets only what lifting and tilting leave over.
         spare = (max_thrust - thrust) / AMPLE_THRUST - F(0.2) * math.hypot(command.rates[0, i], command.rates[1, i])
-        lead, wanted = clip(spare, YAW_LEAD[0], YAW_LEAD[1]), memory.needed_rates[2, i] + YAW_TRIM * action[2]
+        lead = clip(spare, YAW_LEAD[0], turning * YAW_LEAD[1])
+        wanted = memory.needed_rates[2, i] + turning * YAW_TRIM * action[2]
         command.rates[2, i] = clip(
             clip(wanted, memory.yaw_rate[i] - lead, memory.yaw_rate[i] + lead), -YAW_RATE, YAW_RATE
         )
@@ -203,6 +210,7 @@ class ControlLaw:
 
     def __init__(self, model: ControlModel, count: int = 1) -> None:
         self.max_thrust, self._drag, self._motor_lag = F(model.max_thrust), F(model.drag), F(model.motor_lag)
+        self._turning = F(model.turning)
         self.memory = blocks(MEMORY, count)
         self.features = np.zeros((count, FEATURE_COUNT), np.float32)
         self.commands = blocks(COMMAND, count)
@@ -214,11 +222,11 @@ class ControlLaw:
         put(self.memory["lagged_thrust"], GRAVITY, vehicles)
 
     def observe(self, states: Array, targets: Array) -> Array:
-        _observe(self.memory, states, targets, self.max_thrust, self._drag, self.features)
+        _observe(self.memory, states, targets, self.max_thrust, self._drag, self._turning, self.features)
         return self.features
 
     def command(self, actions: Array) -> Array:
-        _command(self.memory, actions, self.max_thrust, self._motor_lag, self.commands)
+        _command(self.memory, actions, self.max_thrust, self._motor_lag, self._turning, self.commands)
         return self.commands
 
     def step(self, policy: Policy, states: Array, targets: Array) -> Array:

@@ -9,6 +9,7 @@ from quadtool_bridge.autonomy.controller import (
     ACTION_COUNT,
     FEATURE_COUNT,
     FEATURE_SCALE,
+    TURN_FEATURES,
     ControlLaw,
 )
 from quadtool_bridge.autonomy.lanes import LANES, TARGET, Array, Block, blocks, columns, get, load, load4, put, write
@@ -49,7 +50,8 @@ PRIVILEGED_COUNT = 16
 FINE_DISTANCE = F(0.1)  # m
 LOG_DISTANCE_COST, DISTANCE_COST, HEADING_COST = F(0.1), F(0.02), F(0.05)
 TILT_COST = F(0.4)  # beyond 60°
-CHANGE_COST, EFFORT_COST = 0.03, 0.01
+# Of the action's change, of the action, and of the tilt rate. A fast swing hardly shows in the position.
+BRISK_COSTS, SLUGGISH_COSTS = np.array([0.03, 0.01, 0.0]), np.array([0.06, 0.1, 0.03])
 
 
 @inline
@@ -95,13 +97,16 @@ def _score(
 
 
 class Goto:
-    feature_scale = FEATURE_SCALE
     action_count = ACTION_COUNT
 
     def __init__(self, airframe: Airframe, count: int, seed: int) -> None:
         rng = np.random.default_rng(seed)
         self.fleet, self.law = Fleet(airframe, count, seed), ControlLaw(airframe.control_model, count)
         self._nominal = F(airframe.mass), F(airframe.inertia[0]), F(airframe.control_model.drag)
+        self._costs = (BRISK_COSTS + airframe.sluggishness * (SLUGGISH_COSTS - BRISK_COSTS)).tolist()
+        self.feature_scale = FEATURE_SCALE.copy()
+        if airframe.sluggishness:  # its turns take seconds, and a network that sees them drifts meanwhile
+            self.feature_scale[TURN_FEATURES] = 0
         self._starts = _starts(airframe, rng)
         self._targets = blocks(TARGET, count)
         put(self._targets["position"], np.tile([0, 0, -ALTITUDE], (count, 1)))
@@ -123,7 +128,9 @@ class Goto:
             self.fleet.tick(self.law.command(actions))
         self.ages[:] = (self.ages + 1) % (EPISODE_STEPS + 1)
         self._restart(np.flatnonzero(self.ages == 0), rng)
-        rewards = self._observe() - (CHANGE_COST * change**2 + EFFORT_COST * actions**2).sum(1)
+        change_cost, effort_cost, swing_cost = self._costs
+        rewards = self._observe() - (change_cost * change**2 + effort_cost * actions**2).sum(1)
+        rewards -= swing_cost * np.hypot(*get(self.fleet.truth["rates"], self.fleet.count).T[:2])
         error = get(self._targets["position"] - self.fleet.truth["position"], self.fleet.count)
         self.figures = {"distance": float(np.linalg.norm(error, axis=1).mean())}
         return rewards, np.zeros(len(actions), bool), self.ages == EPISODE_STEPS
@@ -140,13 +147,16 @@ class Goto:
 
 
 def _with_slowest(drawn: Conditions, airframe: Airframe, which: Array) -> Conditions:
-    """Give some vehicles the most delay, lag and inertia at once. That corner is rare, and the first to oscillate."""
-    ranges = airframe.randomisation
+    """Give some vehicles the most delay, lag and inertia at once. That corner is rare, and the first to oscillate.
+
+    On a sluggish airframe half of them get the least inertia instead, with which the rate loop itself rings.
+    """
+    ranges, rings = airframe.randomisation, (np.arange(len(which)) % 2 == 0) & bool(airframe.sluggishness)
     return replace(
         drawn,
         delay=np.where(which, ranges.delay[1], np.asarray(drawn.delay)),
         motor_lag=np.where(which, ranges.motor_lag[1], drawn.motor_lag),
-        inertia=np.where(which[:, None], ranges.inertia[1], drawn.inertia),
+        inertia=np.where(which[:, None], np.where(rings, *ranges.inertia)[:, None], drawn.inertia),
     )
 
 

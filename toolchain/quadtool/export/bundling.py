@@ -90,7 +90,7 @@ def write_bundle(folder: Path, manifest: Manifest, graphs: Graphs) -> None:
 def probe_inputs(actor: FrozenActor, rows_for_each_spread: int) -> Array:
     spreads = np.repeat(SPREADS, rows_for_each_spread)[:, None]
     scaled = spreads * np.random.default_rng(0).normal(size=(len(spreads), len(actor.scale)))
-    return (scaled / actor.scale.numpy()).astype(np.float32)
+    return (scaled / np.where(actor.scale == 0, 1, actor.scale)).astype(np.float32)  # a scale of 0 hides a feature
 
 
 def _beside_torch(actor: FrozenActor, policy: OnnxPolicy) -> Check:

@@ -1,21 +1,4 @@
-"""Gazebo worlds of primitive shapes, new and Classic, as obstacles.
-
-Gazebo's x east, y north, z up becomes north-east-down here. The origin stays, and the ground is z = 0.
-
-- Obstacles are the collisions of all models, nested or included: boxes, cylinders, spheres, capsules and ellipsoids.
-  A cone is taken for its cylinder. A model with no collision at all stands as its visuals, which a LiDAR would see.
-- Nothing moves. A model is where its pose puts it, or where the `<state>` that Gazebo Classic saves does, at that
-  state's scale. Whatever lies wholly under the ground is left out, unless all of the world does.
-- Upright boxes and cylinders, and spheres, are exact. Other shapes are covered by upright ones that are never smaller,
-  and stand out by 10 cm at most; or, where that would take over 512 pieces, by as little as 512 allow.
-- Includes are looked for beside the file, in the folder above it, in `models` in either, and then on
-  GZ_SIM_RESOURCE_PATH, IGN_GAZEBO_RESOURCE_PATH, GAZEBO_MODEL_PATH and SDF_PATH. Gazebo's own sun and ground plane need
-  no file. Nothing is downloaded.
-- These are errors, by name: meshes, heightmaps, polylines and images; actors and populations; remote and missing
-  includes; a solid plane that is tilted or above z = 0; a world that is not east-north-up, or has a heading.
-- Limits: 64 MB a file, elements 100 deep, models 32 deep, 600,000 models, links and shapes, 200,000 obstacles, and
-  5 km from the origin.
-"""
+"""Gazebo worlds of primitive shapes, new and Classic, as obstacles. docs/sites.md gives the rules."""
 
 from collections import Counter
 from collections.abc import Iterator
