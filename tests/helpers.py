@@ -74,6 +74,11 @@ def wait_for_line(process, text):
     assert any(text in line for line in process.stderr), f"the command ended without saying {text!r}"
 
 
+def post_seven(_, box):
+    """Work for a child process, which cannot import a test file."""
+    box.post([7])
+
+
 def turned(axis, degrees):
     return math.cos(math.radians(degrees / 2)), *math.sin(math.radians(degrees / 2)) * np.eye(3)[axis]
 

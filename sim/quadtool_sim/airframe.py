@@ -8,7 +8,8 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, mod
 
 from quadtool_bridge.autonomy.controller import AMPLE_THRUST, ControlModel
 from quadtool_bridge.autonomy.reference import Envelope
-from quadtool_bridge.autonomy.vectors import GRAVITY
+from quadtool_bridge.autonomy.throttle import throttle_for
+from quadtool_bridge.autonomy.vectors import GRAVITY, F, G
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import read_toml, validate
 from quadtool_bridge.schema import Schema
@@ -21,6 +22,7 @@ MIN_THRUST_TO_WEIGHT = 1.25
 MAX_DELAY = 0.1  # s
 MAX_RATE_LAG = 0.5  # s
 BRISK, SLUGGISH = 0.05, 0.14  # s that the rate loop and the motors lag together
+SLOWEST_TURNING = 0.3
 PLANNER_SPEED = 4.0  # m/s
 PLANNER_ACCELERATION = 6.0  # m/s²
 
@@ -151,7 +153,9 @@ class Airframe(Schema):
     @property
     def control_model(self) -> ControlModel:
         drag = (self.drag.rotor / math.sqrt(self.thrust_to_weight) + self.drag.linear) / self.mass
-        turning = 1 - self.sluggishness / 2
+        hover = throttle_for(G, F(self.max_thrust), F(self.rotors.curve))
+        # PX4's mixer takes yaw out of two rotors' throttle, and a rotor that it stops cannot tilt the vehicle.
+        turning = min(1 - self.sluggishness / 2, max(0.6 * float(hover) / self.rate_loop.p[2], SLOWEST_TURNING))
         return ControlModel(max_thrust=self.max_thrust, drag=drag, motor_lag=self.motor_lag, turning=turning)
 
     @property

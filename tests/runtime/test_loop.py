@@ -1,10 +1,12 @@
-"""The clock and the mailboxes."""
+"""The clock, the mailboxes and the helper processes."""
 
 import numpy as np
 import pytest
 from pytest import approx
 
+from helpers import post_seven
 from quadtool_bridge.runtime import clock
+from quadtool_bridge.runtime.child import Child
 from quadtool_bridge.runtime.clock import PERIOD, Ticker
 from quadtool_bridge.runtime.mailbox import Mailbox
 
@@ -54,3 +56,10 @@ def test_a_reader_that_falls_behind_loses_the_oldest_letters_and_holds_nobody_up
     for number in range(10):
         box.post([number])
     assert ([letter.values[0] for letter in box.drain()], box.drain()) == ([6, 7, 8, 9], [])
+
+
+def test_a_child_takes_a_mailbox_that_is_small_enough_to_share_its_memory():
+    box = Mailbox(1)
+    with Child("helper", post_seven, box) as child:
+        child.process.join(60)
+    assert box.peek().values.tolist() == [7]
