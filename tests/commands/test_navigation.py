@@ -53,7 +53,7 @@ def test_the_results_do_not_depend_on_the_cores(quadtool, monkeypatch):
     summaries = []
     for cores in 1, 2:
         monkeypatch.setattr(parallel, "CORES", cores)
-        summaries.append(quadtool("eval", "--suite", "grove", "--count", 14).summary | {"seconds": 0})
+        summaries.append(quadtool("eval", "--suite", "grove", "--count", 14).summary | {"seconds": 0, "report": ""})
     assert summaries[0] == summaries[1]
 
 
@@ -133,3 +133,11 @@ def test_exploring_stays_in_its_bounds_and_saves_what_it_has_when_time_runs_out(
     assert explored.code == 1 and 0 < explored.summary["coverage"] < 0.95
     assert quadtool("explore", *options, "--map", "map.npz", "--out", "more.npz").summary["coverage"] >= 0.95
     assert np.loadtxt("flown/place.csv", delimiter=",", skiprows=1)[:, 2].max() < 5
+
+
+def test_high_walls_under_open_sky_are_gone_round(quadtool):
+    walls = [box(0, east, [20, 1, 15], 7.5) for east in (5, 12)]
+    field = {"bounds": {"min": [-30, -30, -25], "max": [30, 50, 0]}, "start": [0, 0, -1.5], "time_limit": 90}
+    goals = {"0": [0, 20, -10], "1": [2, 25, -8], "2": [-2, 18, -6]}
+    worlds = write_worlds(**{name: field | {"obstacles": walls, "goal": goal} for name, goal in goals.items()})
+    assert quadtool("eval", *worlds).summary["failures"] == {}

@@ -21,7 +21,10 @@ def test_sitl_flies_a_mission_through_a_world_and_lands(quadtool, request, autop
     assert [leg["item"] for leg in flown.summary["reached"]] == [1, 3, 4, 4] and "DO_SET_CAM_TRIGG_DIST" in flown.stderr
     path = np.loadtxt("w.csv", delimiter=",", skiprows=1)[:, 1:]
     assert path[-1] == pytest.approx([5, 2, 0], abs=0.4) and np.linalg.norm(path[:, :2] - (10, 5), axis=1).min() > 1.2
-    scenery = content(Path(flown.summary["report"])).flights[0].scenery
+    (told,) = content(Path(flown.summary["report"])).flights
+    assert told.verdict.text == "success: arrived" and flown.summary["clearance"] > 0.1
+    assert "none" not in [figure.value for figure in told.figures]
+    scenery = told.scenery
     assert [mark.name for mark in scenery.marks] == ["start", "1", "3", "", "4"] and len(scenery.zones) == 1
     replayed = quadtool("replay", flown.summary["log"]).summary
     assert (replayed["plan_error"], replayed["command_error"]) == (0, 0)

@@ -61,6 +61,10 @@ class Chart:
     def _restore(self, cells: tuple[slice, ...]) -> None:
         np.minimum(self._measured[cells], self._limits[cells], out=self.room[cells])
 
+    def presume_tall(self) -> None:
+        """From now on a wall is taken to go all the way up and down, until some of that is seen to be free."""
+        self._presumed = self._map.cells.shape[2]
+
     def discourage(self, point: Array) -> None:
         """Make the cells around a point dear, and close those that already were."""
         around = tuple(slice(max(k - 1, 0), k + 2) for k in self.cell_at(point))

@@ -18,6 +18,7 @@ TURN_COST = 4.5  # m that a route must save beside, if it sets off at a right an
 BLOCKED = 12.0  # m of cost for want of room by which a route is through a wall, however long the way round
 MOMENTUM = 0.25  # s; a search starts where the vehicle will be by then
 STUCK_STEPS, STUCK_RADIUS = 35, 0.7  # steps within so many metres of one place, after which the way on counts as shut
+STEEP_RISE = 1.5  # m that a route climbs, from a place where the vehicle is stuck, to count as over a wall
 MOST_SETBACKS = 8  # times stuck, in a row and in one neighbourhood
 HOPE_STEPS = 80  # steps with no route before the goal is given up, in case it was a mover that closed it
 
@@ -36,6 +37,10 @@ def _turn_cost(flight: Block, corners: Array) -> float:
     lengths = np.cumsum([0, *np.linalg.norm(np.diff(corners, axis=0), axis=1)])
     north, east = (np.interp(2.5, lengths, corners[:, axis]) - corners[0, axis] for axis in (0, 1))
     return TURN_COST * (1 - math.cos(math.atan2(east, north) - heading_in(flight)))
+
+
+def _corners_ahead(flight: Block) -> Array:
+    return flight["corners"][flight["leg"] + 1 : flight["corner_count"]]
 
 
 def _union(box: Array, other: Array) -> Array:
@@ -93,13 +98,15 @@ class Guide:
     def _better_route(self, flight: Block, position: Array, stuck: bool) -> Array | None:
         if flight["arrived"]:
             return None
-        cost, cramped = self.chart.cost_of(
-            np.vstack([position, flight["corners"][flight["leg"] + 1 : flight["corner_count"]]])
-        )
+        cost, cramped = self._cost_ahead(flight, position)
         self._cramped = min(self._cramped, cramped)
         due = self._steps - self._searched >= (SEARCH_STEPS // 3 if self.lost else SEARCH_STEPS)
         if not (stuck or due or (cramped > self._cramped + WORSENING and not self.lost)):
             return None
+        if stuck and _corners_ahead(flight)[:, 2].min() < position[2] - STEEP_RISE:
+            self.chart.presume_tall()  # or it would inch up a high wall, for a top that is always just out of view
+            self.chart.refresh(self._ever_changed)
+            cost, cramped = self._cost_ahead(flight, position)
         was_lost, self._cramped = self.lost, cramped
         corners = self._search(position, position + MOMENTUM * flight["velocity"])
         if corners is None:
@@ -107,6 +114,9 @@ class Guide:
         new_cost, new_cramped = self.chart.cost_of(corners)
         saves = new_cost + _turn_cost(flight, corners) < cost - SAVING
         return self._adopted(corners) if saves or was_lost or cramped > new_cramped + BLOCKED else None
+
+    def _cost_ahead(self, flight: Block, position: Array) -> tuple[float, float]:
+        return self.chart.cost_of(np.vstack([position, _corners_ahead(flight)]))
 
     def _adopted(self, corners: Array) -> Array:
         self._cramped = self.chart.cost_of(corners)[1]

@@ -33,6 +33,8 @@ def _level(text: str, in_control: bool, under_way: bool) -> Level:
     state, _, cause = text.partition(": ")
     if text == "arrived" or cause == MAPPED:
         return "success"
+    if cause.startswith(Fault.LANDING.cause):
+        return "note"
     if cause.startswith(WILLED):
         return "warning" if under_way else "note"
     if state == "braking" or cause.startswith("control is refused"):

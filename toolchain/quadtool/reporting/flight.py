@@ -147,7 +147,8 @@ class _Telling:
             return []
         spans = np.diff(self._times)[self._navigating[1:] & self._navigating[:-1]]
         speeds = parts.lengths(self._state[1:, 3:])[self._navigating[1:] & self._navigating[:-1]]
-        source, (_, gaps) = next(iter(self._room.items()))
+        source, (times, gaps) = next(iter(self._room.items()))
+        gaps = gaps[self._is_navigating(times)] if self._book.orders.briefing.errand.itinerary.lands else gaps
         return [
             parts.flown_figure(spans.sum(), np.nansum(speeds * spans)),
             *parts.clearance_figures(gaps, source),

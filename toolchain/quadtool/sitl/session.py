@@ -131,7 +131,6 @@ class _Flight:
         self._sortie, self._field, self._companion, self._pilot, self._say = sortie, field, companion, field.pilot, say
         self._summary: dict[str, Any] = {"outcome": "aborted", "cause": None, "landed": False, "hover_throttle": None}
         self._pace: float | None = None
-        self._told = 0  # events
 
     def fly(self) -> dict[str, Any]:
         backend, companion, summary, interrupted = self._field.backend, self._companion, self._summary, False
@@ -188,10 +187,6 @@ class _Flight:
 
         def is_over() -> bool:
             companion.child.require_alive()
-            for _, text in companion.events[self._told :]:
-                if text.startswith("heading for"):
-                    self._say(text)
-            self._told = len(companion.events)
             return companion.phase == Phase.IDLE or (companion.phase > Phase.UNDER_WAY and not steps)
 
         pilot.wait(is_over, CRUISE if sortie.fault else sortie.world.time_limit)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from quadtool_bridge.autonomy.itinerary import LANDING_HEIGHT
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_sim.world.index import build_index, clearances
@@ -25,6 +26,8 @@ def judged(
     outcome = result.outcome if room.min() > 0 else "collision"  # also while stopping at the goal
     if outcome == "success" or (outcome == "did not arrive" and not by_truth):
         outcome = flown["outcome"]
+    if lands and outcome != "collision":  # a touchdown is no close call
+        room = room[: np.flatnonzero(positions[:, 2] < -radius - LANDING_HEIGHT).max(initial=0) + 1]
     visits = zip(world.itinerary.legs, visits_of(world, positions), strict=False)
     reached = [{"item": leg.item, "time": float(times[row])} for leg, row in visits if row < len(times)]
     return ({"reached": reached} if world.itinerary.legs else {}) | {
