@@ -1,18 +1,20 @@
+import lzma
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gazebo_files import quadrotor, urdf, write
 from helpers import SHIPPED, write_world
 from plans import circle, visit, write_list, write_plan
-from quadtool_sim.airframe import PRESETS
+from px4_logs import ulog
 from site_files import wall, write_cloud, write_gazebo_wall, write_octomap
 
 
 @pytest.mark.parametrize(
     "file, facts",
     [
-        (lambda: PRESETS / "x500.toml", {"kind": "airframe", "mass": 2.064}),
+        (lambda: "kppo", {"kind": "airframe", "mass": 0.665}),
         (lambda: write(Path("s.toml"), "width = 90"), {"kind": "sensor", "width": 90}),
         (lambda: write(Path("quad.sdf"), quadrotor()), {"kind": "vehicle model", "mass": 1.5}),
         (lambda: write(Path("quad.URDF"), urdf()), {"kind": "vehicle model", "mass": 0.04}),
@@ -34,6 +36,15 @@ def test_a_mission_lists_its_waypoints_and_fences(quadtool):
     plan = write_plan(Path("$a_{.plan"), visit(10, 0, 5), visit(10, 20, 8), fences=[circle(0, 9, 2, False)])
     summary = quadtool("inspect", plan, "--picture", "seen.png").summary
     assert summary["waypoints"][1]["position"] == pytest.approx([10, 20, -8], abs=0.1) and len(summary["fences"]) == 1
+
+
+def test_a_packed_px4_log_is_told_and_drawn(quadtool):
+    rows = {"vehicle_local_position": np.outer(np.arange(50.0), [0.1, 1, 1, -1])}
+    Path("a.ULG.xz").write_bytes(
+        lzma.compress(ulog(rows, fields={"vehicle_local_position": "float x;float y;float z"}))
+    )
+    summary = quadtool("inspect", "a.ULG.xz", "--picture", "seen.png").summary
+    assert (summary["kind"], summary["duration"], summary["picture"]) == ("log", 4.9, "seen.png")
 
 
 def test_parameters_are_told(quadtool):

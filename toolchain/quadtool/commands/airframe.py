@@ -57,6 +57,8 @@ def _typical(measured: Measured, out: Path) -> tuple[Airframe, list[str]]:
 
 
 def _from_file(model: Path, measured: Measured) -> tuple[Airframe, list[str]]:
+    if (model / "model.sdf").is_file():
+        model /= "model.sdf"
     if is_vehicle(model) or model.suffix.lower() in (".world", ".xacro", ".xml"):
         return read_vehicle(model, measured)
     figures = load_airframe(str(model)).model_dump()

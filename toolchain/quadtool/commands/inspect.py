@@ -1,4 +1,5 @@
 from argparse import Namespace
+from pathlib import Path
 
 from quadtool.importing.airframe_file import printable
 from quadtool.inspection.kinds import describe
@@ -8,8 +9,17 @@ from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
 
 
+def _named(name: Path) -> Path:
+    """What is no file may be a shipped bundle or a preset."""
+    if (path := chosen_bundle(name)).exists():
+        return path
+    from quadtool_sim.airframe import PRESETS  # slow to import
+
+    return {preset.stem: preset for preset in PRESETS.rglob("*.toml")}.get(str(name), path)
+
+
 def run(options: Namespace) -> Result:
-    path, picture = chosen_bundle(options.file), options.picture
+    path, picture = _named(options.file), options.picture
     if picture and picture.suffix.lower() != ".png":
         raise InputError(f"{picture}: the picture is a PNG, so name it .png")
     found = describe(path)

@@ -17,6 +17,8 @@ RECORD = "run.json"
 
 def run(options: Namespace) -> Result:
     source = _file_of(options.source or _last_run())
+    if source.suffix.lower() == ".ulg":
+        raise InputError(f"{source} is PX4's own log: `quadtool inspect --picture` and `quadtool identify` plot those")
     kind = "run" if source.name == RECORD else "evaluation" if source.suffix.lower() == ".json" else "log"
     out = options.out or _unused(source.with_name(REPORT) if source.name in (RECORD, RESULTS) else source)
     claim_file(out)

@@ -14,7 +14,7 @@ _BY_SUFFIX = {
     **dict.fromkeys((".params", ".param", ".parm"), "parameters.parameters"),
     **dict.fromkeys((".urdf", ".xacro"), "vehicles.model"),
     ".toml": "vehicles.settings",
-    ".ulg": "logs.px4_log",
+    **dict.fromkeys((".ulg", ".ulg.xz", ".ulg.gz"), "logs.px4_log"),
     ".mcap": "logs.flight_log",
 }
 _BY_FOLDER = {"manifest.json": "policies.bundle", "run.json": "policies.run"}
@@ -35,7 +35,7 @@ def _reader_of(path: Path) -> str:
         if readers := [reader for name, reader in _BY_FOLDER.items() if (path / name).is_file()]:
             return readers[0]
         raise InputError(f"{path}: a folder that is not a bundle, a run or a Gazebo model: name one of its files")
-    suffix = path.suffix.lower()
+    suffix = next((end for end in _BY_SUFFIX if path.name.lower().endswith(end)), path.suffix.lower())
     if suffix == ".sdf":
         from quadtool.importing.gazebo import is_world
 

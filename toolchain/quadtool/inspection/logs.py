@@ -55,11 +55,9 @@ def describe_flight_log(path: Path) -> Description:
 
 
 def _draw_px4_log(path: Path, figure: Any) -> None:
-    from pyulog import ULog
+    from quadtool.identification.ulog import POSITION, read_log
 
-    topics = ULog(str(path), ["vehicle_local_position"]).data_list
-    table = topics[0].data if topics else dict.fromkeys(("timestamp", "x", "y", "z"), np.zeros(0))
-    _draw_track(path, table["timestamp"] / 1e6, np.column_stack([table[axis] for axis in "xyz"]), figure)
+    _draw_track(path, *read_log(path).series(POSITION, *"xyz", limit=1e5), figure)
 
 
 def _draw_track(path: Path, times: Array, positions: Array, figure: Any) -> None:
