@@ -108,7 +108,7 @@ def figures(airframe: Airframe) -> dict[str, float]:
         "Roll inertia, kg·m²": airframe.inertia[0],
         "Pitch inertia, kg·m²": airframe.inertia[1],
         "Torque ratio over yaw inertia": rotors.torque_ratio / airframe.inertia[2],
-        "Drag at hover, 1/s": airframe.control_model.drag,
+        "Drag at hover, 1/s": airframe.hover_drag,
         "Quadratic drag, N/(m/s)²": airframe.drag.quadratic,
     }
 

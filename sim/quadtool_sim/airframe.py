@@ -13,6 +13,7 @@ from quadtool_bridge.autonomy.vectors import GRAVITY, F, G
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import read_toml, validate
 from quadtool_bridge.schema import Schema
+from quadtool_sim.vehicle.rate_loop import YAW_CEILING
 
 if TYPE_CHECKING:
     from quadtool_bridge.bundle import Bundle
@@ -151,12 +152,17 @@ class Airframe(Schema):
         return min(max(slow, weak, 0.0), 1.0)
 
     @property
+    def hover_drag(self) -> float:
+        """In the rotors' plane, in 1/s."""
+        return (self.drag.rotor / math.sqrt(self.thrust_to_weight) + self.drag.linear) / self.mass
+
+    @property
     def control_model(self) -> ControlModel:
-        drag = (self.drag.rotor / math.sqrt(self.thrust_to_weight) + self.drag.linear) / self.mass
-        hover = throttle_for(G, F(self.max_thrust), F(self.rotors.curve))
-        # PX4's mixer takes yaw out of two rotors' throttle, and a rotor that it stops cannot tilt the vehicle.
-        turning = min(1 - self.sluggishness / 2, max(0.6 * float(hover) / self.rate_loop.p[2], SLOWEST_TURNING))
-        return ControlModel(max_thrust=self.max_thrust, drag=drag, motor_lag=self.motor_lag, turning=turning)
+        # PX4's mixer turns with the throttle between a hover and either end. Past that it costs tilt or height.
+        hover = float(throttle_for(G, F(self.max_thrust), F(self.rotors.curve)))
+        room = 0.6 * min(hover, float(YAW_CEILING) - hover) / self.rate_loop.p[2]
+        turning = min(1 - self.sluggishness / 2, max(room, SLOWEST_TURNING))
+        return ControlModel(max_thrust=self.max_thrust, drag=self.hover_drag, motor_lag=self.motor_lag, turning=turning)
 
     @property
     def level_acceleration(self) -> float:
@@ -167,7 +173,7 @@ class Airframe(Schema):
     def envelope(self) -> Envelope:
         """Half the acceleration that it has, and a speed at which drag takes no more than half of that."""
         acceleration = min(self.level_acceleration / 2, PLANNER_ACCELERATION)
-        speed = min(PLANNER_SPEED, 0.5 * acceleration / max(self.control_model.drag, 1e-3))
+        speed = min(PLANNER_SPEED, 0.5 * acceleration / max(self.hover_drag, 1e-3))
         return Envelope(radius=self.radius, speed=speed, acceleration=acceleration)
 
 

@@ -68,7 +68,7 @@ def test_a_good_flight_gives_the_vehicle_back(identify):
     assert found.thrust_to_weight == pytest.approx(TRUE.thrust_to_weight, rel=0.03)
     assert (found.rotors.lag_up, found.rotors.lag_down) == pytest.approx((0.03, 0.045), rel=0.12)
     assert found.inertia[:2] == pytest.approx(TRUE.inertia[:2], rel=0.06)
-    assert found.control_model.drag == pytest.approx(TRUE.control_model.drag, rel=0.1)
+    assert found.hover_drag == pytest.approx(TRUE.hover_drag, rel=0.1)
     assert min(score["explained"] for score in summary["validation"].values()) > 0.9
     assert Path(summary["plot"]).read_bytes().startswith(b"\x89PNG")
 

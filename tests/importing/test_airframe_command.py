@@ -31,7 +31,7 @@ def test_three_measurements_give_ranges_that_take_in_the_real_x500(quadtool):
     for (low, high), factor in (
         (ranges.inertia, real.rate_lag / guess.rate_lag),
         (ranges.motor_lag, real.motor_lag / guess.motor_lag),
-        (ranges.drag, real.control_model.drag / guess.control_model.drag),
+        (ranges.drag, real.hover_drag / guess.hover_drag),
     ):
         assert low < factor < high
 
