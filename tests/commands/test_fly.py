@@ -16,11 +16,14 @@ from quadtool_bridge.autonomy.occupancy import SURVEYED, OccupancyMap
 from quadtool_bridge.autonomy.sensor import Mount
 from quadtool_bridge.link import conversation
 from quadtool_bridge.link.mavlink import Mode
+from quadtool_bridge.log.reader import FlightLog
 from quadtool_bridge.map_file import save_map
 from quadtool_bridge.preflight import checks, link
 from quadtool_bridge.runtime import loop
+from quadtool_sim.world.shapes import BOX, make_shapes
 
 YARD = world_of(start=(0, 0, -2), low=(-10, -10, -6))
+WALLED_YARD = replace(YARD, shapes=make_shapes(BOX, [(3, 0, -3.5)], (0.4, 1, 3.5)))
 
 
 @pytest.fixture(autouse=True)
@@ -38,8 +41,8 @@ def vehicle(tmp_path):
     """Gives the options that reach a parked vehicle, whose pilot follows a script in a thread."""
     with ExitStack() as stack:
 
-        def park(script=lambda pilot: None, parameters=None, mount=None, **more):
-            sortie = sortie_in(YARD, tmp_path, **more)
+        def park(script=lambda pilot: None, parameters=None, mount=None, world=YARD, **more):
+            sortie = sortie_in(world, tmp_path, **more)
             if mount:
                 manifest = sortie.orders.bundle.manifest
                 askew = manifest.model_copy(update={"sensor": manifest.sensor.model_copy(update={"mount": mount})})
@@ -174,14 +177,17 @@ def test_fly_flies_a_mission_around_a_prior_map_and_lands(quadtool, vehicle, req
         pilot.land()
 
     known = OccupancyMap.empty(np.array([100, -2, -7.0]), np.array([110, 2, 0.0]))
-    known.cells[13:17, 5:15] = SURVEYED  # a wall that the sensor will not find, 3 m north of the take-off point
+    known.cells[13:17, 5:15] = SURVEYED  # the wall, 3 m north of the take-off point
     save_map(Path("site.npz"), known)
     plan = write_plan(Path("m.plan"), visit(6, 0, 2), order(CAMERA, 5), visit(6, 2, 0, LAND), home=(47, 8, 0))
-    options = vehicle(script, px4=request.getfixturevalue("px4") if autopilot == "px4" else None)
+    options = vehicle(script, world=WALLED_YARD, px4=request.getfixturevalue("px4") if autopilot == "px4" else None)
     flown = quadtool("fly", SHIPPED, *options, "--mission", plan, "--map", "site.npz", "--take-off", 100, 0, 0)
     assert (flown.code, flown.summary["arrived"], flown.summary["cause"]) == (0, True, None)
     assert any("item 2 (DO_SET_CAM_TRIGG_DIST)" in finding["problem"] for finding in flown.summary["findings"])
     assert path[-1] == approx([6, 2, 0], abs=0.4) and min(abs(east) for north, east, _ in path if 2.6 < north < 3.4) > 1
+    told = FlightLog(Path(flown.summary["log"])).orders.briefing.known
+    wall = told.centre(np.argwhere(told.cells == SURVEYED))[:, :2]
+    assert [*wall.min(0), *wall.max(0)] == approx([2.6, -1, 3.4, 1], abs=told.voxel)
 
 
 @pytest.mark.parametrize("autopilot", ["stand-in", "px4"])
