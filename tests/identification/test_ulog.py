@@ -66,7 +66,7 @@ def test_limits_on_a_topic(saved, fields, cause):
 
 
 def test_damage_at_the_end_of_the_definitions_does_not_hang(saved):
-    start = ulog({})[:16] + message("I", b"\x07float a\0\0\0\0") * 1000
+    start = ulog(topics())[:16] + message("I", b"\x07float a\0\0\0\0") * 1000
     with pytest.raises(InputError, match="ends within its definitions"):
         read_log(saved(start + (14 * 1000 + 1000).to_bytes(2, "little") + b"?" + bytes(999)))
 
