@@ -46,6 +46,11 @@ class _Columns:
         self._waiting.clear()
 
 
+def _placed(ticks: dict[str, Array]) -> Array:
+    """Until the first estimate comes, a tick's position and age are both zero."""
+    return np.isfinite(ticks["position"]).all(axis=1) & ((ticks["age"] != 0) | ticks["position"].any(axis=1))
+
+
 class Logbook(FlightLog):
     """Its ticks, steps and events are timed from `zero`, which by default is the first tick under way."""
 
@@ -57,7 +62,7 @@ class Logbook(FlightLog):
             ticks, self.steps, events = self._read()
         except (KeyError, TypeError, ValueError, IndexError):
             raise InputError(f"{path}: its messages are not those of a quadtool flight log") from None
-        if not ticks or not (placed := np.isfinite(ticks["position"]).all(axis=1) & (ticks["age"] != 0)).any():
+        if not ticks or not (placed := _placed(ticks)).any():
             raise InputError(f"{path}: it ends before its first tick with a position, so there is no flight to show")
         self.ticks = {name: column[placed] for name, column in ticks.items()}
         if zero is None or not math.isfinite(zero):
