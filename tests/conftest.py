@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import torch
 from hypothesis import settings
 
 from helpers import SHIPPED
@@ -36,6 +37,13 @@ def quadtool(tmp_path, monkeypatch, capfd):
 @pytest.fixture
 def bundle_copy(tmp_path):
     return Path(shutil.copytree(SHIPPED, tmp_path / "copy"))
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
+    return request.param
 
 
 @pytest.fixture(scope="session")

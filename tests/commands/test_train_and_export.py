@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from helpers import start_quadtool, wait_for_line
@@ -120,6 +121,13 @@ def test_train_planner_never_falls_back_on_a_new_run(quadtool, run):
 def test_a_damaged_last_run_does_not_stop_a_new_one(quadtool, run):
     (run / "run.json").write_text("{")
     assert quadtool("train", "controller", *TINY).summary["run"] == "runs/x500-2"
+
+
+def test_cuda_without_a_gpu_is_refused_before_a_run_is_made(quadtool, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    outcome = quadtool("train", "--device", "cuda")
+    assert outcome.code == 2 and "no CUDA GPU" in outcome.stderr
+    assert not Path("runs").exists()
 
 
 def test_nothing_is_overwritten(quadtool, run):

@@ -15,15 +15,15 @@ from quadtool.training.recipe import FAST
 FEATURES, OBSERVATIONS, ACTIONS, BATCH = 5, 7, 2, 32
 
 
-def learner(centred):
+def learner(centred, device):
     changes = {"batch": BATCH, "centred": centred, "huber": 0.5, "temperature": 0.3}
-    generator = torch.Generator().manual_seed(0)
+    generator = torch.Generator(device).manual_seed(0)
     sac = Sac(FAST["controller"].model_copy(update=changes), FEATURES, OBSERVATIONS, ACTIONS, generator)
     for tensor in sac.actor.parameters, sac.critics.parameters, sac.targets.parameters:
-        tensor += 0.05 * torch.randn(tensor.shape, generator=generator)
+        tensor += 0.05 * torch.randn(tensor.shape, generator=generator, device=device)
     for tensor in sac.batch.now, sac.batch.later, sac.batch.rewards, sac.batch.discounts:
         tensor.uniform_(-1, 1, generator=generator)
-    noise = torch.randn(ACTIONS, BATCH, generator=generator.manual_seed(1))
+    noise = torch.randn(ACTIONS, BATCH, generator=generator.manual_seed(1), device=device)
     generator.manual_seed(1)  # so that the learner draws this same noise
     return sac, noise
 
@@ -41,7 +41,7 @@ def forward(tensors, x):
 def draw(actor, features, noise, centred):
     mean, raw = forward(actor, features)[0].chunk(2)
     if centred:
-        mean = mean - forward(actor, torch.zeros(FEATURES, 1))[0, :ACTIONS]
+        mean = mean - forward(actor, features.new_zeros(FEATURES, 1))[0, :ACTIONS]
     normal = Normal(mean, (LOG_STD_MIDDLE + LOG_STD_SPAN * raw.tanh()).exp())
     unsquashed = mean + normal.stddev * noise
     return unsquashed.tanh(), (normal.log_prob(unsquashed) - (1 - unsquashed.tanh() ** 2).log()).sum(0)
@@ -54,8 +54,8 @@ def assert_gradient(network, loss, tensors):
 
 
 @pytest.mark.parametrize("centred", [False, True])
-def test_critic_gradient(centred):
-    sac, noise = learner(centred)
+def test_critic_gradient(centred, device):
+    sac, noise = learner(centred, device)
     batch, critics = sac.batch, leaves(sac.critics)
     with torch.no_grad():
         actions, log_probability = draw(leaves(sac.actor), batch.later[:FEATURES], noise, centred)
@@ -67,8 +67,8 @@ def test_critic_gradient(centred):
 
 
 @pytest.mark.parametrize("centred", [False, True])
-def test_actor_gradient(centred):
-    sac, noise = learner(centred)
+def test_actor_gradient(centred, device):
+    sac, noise = learner(centred, device)
     actor = leaves(sac.actor)
     actions, log_probability = draw(actor, sac.batch.now[:FEATURES].clone(), noise, centred)
     values = forward(leaves(sac.critics), torch.cat([sac.batch.now[:OBSERVATIONS], actions])).amin(0)
@@ -86,8 +86,8 @@ def test_adam_steps_like_torchs():
     torch.testing.assert_close(ours, theirs.detach())
 
 
-def test_returns_stop_at_the_end_of_an_episode_and_never_start_on_a_restart():
-    replay, batch = Replay(capacity=10, environments=1, observations=1, actions=1), Batch(1, 1, 256)
+def test_returns_stop_at_the_end_of_an_episode_and_never_start_on_a_restart(device):
+    replay, batch = Replay(capacity=10, environments=1, observations=1, actions=1), Batch(1, 1, 256, device)
     for t in range(12):  # the first two are overwritten
         step = np.full((1, 1), t, np.float32)
         replay.add(step, -step, step[0], terminated=np.array([t == 3]), truncated=np.array([t == 7]))

@@ -16,12 +16,12 @@ from quadtool_sim.tasks.navigate import Navigate
 SHORT = {"updates": 120, "updates_per_step": 1, "environments": 16, "warm_up_steps": 10, "replay_size": 1000}
 
 
-def trainer(role, seed=0):
+def trainer(role, seed=0, device="cpu"):
     if role == "controller":
         task = Goto(airframe(), 16, seed)
     else:
         task = Navigate(airframe(), Sensor(), Bundle.load(SHIPPED).policy("controller"), 16, seed, worlds=3)
-    return Trainer(task, FAST[role].model_copy(update=SHORT), seed)
+    return Trainer(task, FAST[role].model_copy(update=SHORT), seed, device)
 
 
 def trained(trainer):
@@ -30,13 +30,23 @@ def trained(trainer):
 
 
 @pytest.mark.parametrize("role", ["controller", "planner"])
-def test_a_seed_fixes_the_result_even_across_a_checkpoint(role, tmp_path):
-    stopped, resumed = trainer(role), trainer(role)
+def test_a_seed_fixes_the_result_even_across_a_checkpoint(role, device, tmp_path):
+    stopped, resumed = trainer(role, device=device), trainer(role, device=device)
     list(islice(stopped.steps(), 70))
     stopped.save(tmp_path / "checkpoint")
     resumed.restore(tmp_path / "checkpoint")
     assert resumed.updates == 60
-    assert trained(resumed) == trained(trainer(role)) != trained(trainer(role, seed=1))
+    assert trained(resumed) == trained(trainer(role, 0, device)) != trained(trainer(role, 1, device))
+
+
+def test_a_checkpoint_from_any_device_resumes_on_the_cpu(device, tmp_path):
+    stopped, resumed = trainer("controller", device=device), trainer("controller")
+    list(islice(stopped.steps(), 70))
+    stopped.save(tmp_path / "checkpoint")
+    resumed.restore(tmp_path / "checkpoint")
+    features = stopped.task.law.features
+    assert resumed.policy()(features).tolist() == stopped.policy()(features).tolist()
+    assert trained(resumed) != stopped.learner.actor.parameters.tolist()
 
 
 def test_a_damaged_or_foreign_checkpoint_is_refused(tmp_path):

@@ -97,6 +97,7 @@ def _command_line() -> CommandLine:
     option("--sensor", metavar="NAME|FILE", help="the LiDAR: paper (default), mid360, or a TOML file")
     option("--algo", choices=["sac"], default="sac")
     option("--recipe", choices=["fast"], default="fast")
+    option("--device", choices=["cpu", "cuda"], default="cpu", help="where the networks learn; default: cpu")
     option("--budget", type=between(float, 0.001, 100), metavar="FACTOR", help="scales the number of updates")
     option("--seed", type=seed, metavar="N", help="default: 0")
     option("--out", type=Path, metavar="RUN", help="default: a new folder in runs/")

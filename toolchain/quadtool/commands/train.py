@@ -2,6 +2,8 @@ import time
 from argparse import Namespace
 from pathlib import Path
 
+import torch
+
 from quadtool.console import gate_report, gate_summary, say
 from quadtool.importing.airframe_file import printable
 from quadtool.importing.vehicles import is_vehicle, read_vehicle
@@ -31,6 +33,8 @@ def _refuse_if_too_wide(airframe: Airframe | None, request: Request) -> None:
 
 def run(options: Namespace) -> Result:
     began = time.monotonic()
+    if options.device == "cuda" and not torch.cuda.is_available():
+        raise InputError(f"--device cuda: torch {torch.__version__} finds no CUDA GPU")
     airframe = None if options.airframe is None else _airframe(options.airframe)
     sensor = None if options.sensor is None else load_sensor(options.sensor)
     request = Request(options.policy, airframe, sensor, options.seed, options.budget)
@@ -45,7 +49,7 @@ def run(options: Namespace) -> Result:
         try:
             for role in request.stages:
                 if role in run.unfinished:
-                    train(run, role)
+                    train(run, role, options.device)
         except KeyboardInterrupt:
             raise KeyboardInterrupt(f"interrupted: resume with `{run.resume_command}`") from None
 

@@ -24,7 +24,7 @@ class Sampler:
     """
 
     def __init__(self, network: Network, batch: int, centred: bool) -> None:
-        inputs = torch.zeros(network.sizes[0], batch + centred)
+        inputs = network.parameters.new_zeros(network.sizes[0], batch + centred)
         self._pass, self._centred = Pass(network, inputs), centred
         self.features = inputs[:, :batch]
         self._mean, self._raw_std = self._pass.output[0, :, :batch].chunk(2)
@@ -37,7 +37,7 @@ class Sampler:
 
     def draw(self, generator: torch.Generator) -> Tensor:
         self._pass.forward()
-        self._noise = torch.randn(self._mean.shape, generator=generator)
+        self._noise = torch.randn(self._mean.shape, generator=generator, device=self._mean.device)
         self._std_share = self._raw_std.tanh()
         self._spread = self._std_share.mul(LOG_STD_SPAN).add_(LOG_STD_MIDDLE).exp_().mul_(self._noise)
         unsquashed = self._mean + self._spread
@@ -78,7 +78,7 @@ class FrozenActor:
 
     @classmethod
     def of(cls, network: Network, scale: Array, centred: bool) -> "FrozenActor":
-        layers = [(weight[0].clone(), bias[0, :, 0].clone()) for weight, bias in network.layers]
+        layers = [(weight[0].cpu().clone(), bias[0, :, 0].cpu().clone()) for weight, bias in network.layers]
         weight, bias = layers.pop()
         return cls(torch.from_numpy(scale), [*layers, (weight.chunk(2)[0], bias.chunk(2)[0])], centred)
 

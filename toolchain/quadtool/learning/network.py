@@ -16,11 +16,11 @@ _silu_backward = torch.ops.aten.silu_backward.grad_input
 
 
 class Network:
-    """`members` perceptrons of the same shape, with SiLU between their layers."""
+    """`members` perceptrons of the same shape, with SiLU between their layers, on the generator's device."""
 
     def __init__(self, sizes: Sequence[int], members: int, generator: torch.Generator, last_gain: float = 1.0) -> None:
         self.sizes, self.members = sizes, members
-        self.parameters = torch.zeros(members * sum((n + 1) * m for n, m in pairwise(sizes)))
+        self.parameters = torch.zeros(members * sum((n + 1) * m for n, m in pairwise(sizes)), device=generator.device)
         self.gradient = torch.zeros_like(self.parameters)
         self.layers, self.layer_gradients = self._layers_in(self.parameters), self._layers_in(self.gradient)
         for weight, _ in self.layers:
@@ -39,9 +39,9 @@ class Pass:
     def __init__(self, network: Network, inputs: Tensor) -> None:
         self._network = network
         shapes = [(network.members, size, inputs.shape[1]) for size in network.sizes[1:]]
-        self._sums = [torch.empty(shape) for shape in shapes]
-        self._errors = [torch.empty(shape) for shape in shapes]
-        self._inputs = [inputs.expand(network.members, -1, -1), *(torch.empty(shape) for shape in shapes[:-1])]
+        self._sums = [inputs.new_empty(shape) for shape in shapes]
+        self._errors = [inputs.new_empty(shape) for shape in shapes]
+        self._inputs = [inputs.expand(network.members, -1, -1), *map(inputs.new_empty, shapes[:-1])]
         self._input_rows = [tensor.mT for tensor in self._inputs]
         self._transposed = [weight.mT for weight, _ in network.layers]
         self.output, self.output_gradient = self._sums[-1], self._errors[-1]

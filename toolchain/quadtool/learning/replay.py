@@ -50,10 +50,17 @@ def _sample(
 class Batch:
     """Transitions as columns. `now` and `later` hold an observation above an action, as a critic takes them."""
 
-    def __init__(self, observations: int, actions: int, size: int) -> None:
-        self.now, self.later = torch.zeros(2, observations + actions, size)
-        self.rewards, self.discounts = gains = torch.zeros(2, size)
-        self.arrays = self.now.numpy(), self.later[:observations].numpy(), gains.numpy()
+    def __init__(self, observations: int, actions: int, size: int, device: torch.device | None = None) -> None:
+        width = observations + actions
+        self._sampled = torch.zeros(2 * width + 2, size)
+        self._rows = self._sampled.to(device)  # on the CPU, the same tensor
+        self.now, self.later, (self.rewards, self.discounts) = self._rows.split([width, width, 2])
+        now, later, gains = np.split(self._sampled.numpy(), [width, 2 * width])
+        self.arrays = now, later[:observations], gains
+
+    def upload(self) -> None:
+        """From `arrays` to the device."""
+        self._rows.copy_(self._sampled)
 
 
 class Replay:
@@ -72,3 +79,4 @@ class Replay:
     def sample(self, batch: Batch, horizon: int, gamma: float, seed: int) -> None:
         """Fill `batch` with returns over `horizon` steps, cut short where an episode ends."""
         _sample(self.steps, self.endings, int(self.added), horizon, F(gamma), seed, *batch.arrays)
+        batch.upload()

@@ -48,7 +48,7 @@ class Sac:
         self.actor_adam, self.critic_adam = Adam(self.actor.parameters), Adam(self.critics.parameters)
         self.log_temperature = torch.tensor(math.log(settings.temperature), dtype=torch.float64)
 
-        self.batch = batch = Batch(observations, actions, settings.batch)
+        self.batch = batch = Batch(observations, actions, settings.batch, generator.device)
         self._sampler = Sampler(self.actor, settings.batch, settings.centred)
         self._critic_pass, self._target_pass = Pass(self.critics, batch.now), Pass(self.targets, batch.later)
         self._features, self._next_features = batch.now[:features], batch.later[:features]

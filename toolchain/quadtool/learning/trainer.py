@@ -33,12 +33,12 @@ class Task(Protocol):
 class Trainer:
     """Every step draws its randomness from the seed and its own number, so a resumed run is the same run."""
 
-    def __init__(self, task: Task, settings: SacSettings, seed: int) -> None:
+    def __init__(self, task: Task, settings: SacSettings, seed: int, device: str = "cpu") -> None:
         self.task, self._settings, self._seed = task, settings, seed
         count, width = task.observations.shape
         self._features = len(task.feature_scale)
         self._scale = np.concatenate([task.feature_scale, np.ones(width - self._features, np.float32)])
-        self._generator = torch.Generator().manual_seed(seed)
+        self._generator = torch.Generator(device).manual_seed(seed)
         self.learner = Sac(settings, self._features, width, task.action_count, self._generator)
         self.replay = Replay(settings.replay_size, count, width, task.action_count)
         self._explorer = Sampler(self.learner.actor, count, settings.centred)
@@ -78,15 +78,17 @@ class Trainer:
             raise InputError(f"{path} does not fit this run's settings: remove it to train this policy from the start")
         for array, values in zip(own, stored, strict=True):
             array[...] = values
+        for tensor, values in zip(self.learner.state, stored[-len(self.learner.state) :], strict=True):
+            tensor.copy_(torch.from_numpy(values))  # on a GPU, `own` held copies
 
     def _state(self) -> list[Array]:
-        replay = self.replay
-        return [*self.task.state, replay.steps, replay.endings, replay.added, *(t.numpy() for t in self.learner.state)]
+        replay, learned = self.replay, (tensor.cpu().numpy() for tensor in self.learner.state)
+        return [*self.task.state, replay.steps, replay.endings, replay.added, *learned]
 
     def _collect(self, rng: np.random.Generator) -> Array:
         observations = np.clip(self.task.observations * self._scale, -INPUT_LIMIT, INPUT_LIMIT)
         self._explorer.features.copy_(torch.from_numpy(observations[:, : self._features].T))
-        actions = self._explorer.draw(self._generator).T.contiguous().numpy()
+        actions = self._explorer.draw(self._generator).T.contiguous().cpu().numpy()
         rewards, terminated, truncated = self.task.step(actions, rng)
         self.replay.add(observations, actions, rewards, terminated, truncated)
         return rewards

@@ -24,10 +24,10 @@ CHECKPOINT_INTERVAL = {"controller": 3.0, "planner": 20.0}  # s; the planner's r
 CURVE_POINTS = 100
 
 
-def train(run: Run, role: Role) -> None:
+def train(run: Run, role: Role, device: str = "cpu") -> None:
     torch.set_num_threads(1)  # the products are too small to share, and the result then does not depend on the cores
     record = run.record
-    trainer = Trainer(_task(run, role), record.stages[role].settings, record.seed)
+    trainer = Trainer(_task(run, role), record.stages[role].settings, record.seed, device)
     if run.checkpoint(role).exists():
         trainer.restore(run.checkpoint(role))
         say(f"Resuming the {role} at update {trainer.updates}")
