@@ -68,7 +68,8 @@ def test_the_worst_event_comes_first_with_its_cause(flown, tmp_path):
         *[("warning", "braking: a scan is missing or unsound")] * 2,
     ]
     assert {level for level, _ in graded[3:]} == {"note"}
-    assert [spell.name for spell in flight.states][-7:-2] == ["flying", "braking", "flying", "braking", "stopping"]
+    states = ["ready", *["flying", "braking"] * 2, "stopping", "handing over", "silent", "ready"]
+    assert [spell.name for spell in flight.states] == states
 
 
 def test_scans_lie_on_the_obstacle_and_end_when_the_sensor_does(flown, tmp_path):
