@@ -69,17 +69,17 @@ def _weight(depth: Real) -> Real:
 
 
 @inline
-def _unseen(rig: Block, progress: Block, start: Vec, end: Vec) -> bool:
-    """Whether a shoulder of the vehicle would be in unseen space, or its underside or top if it changes height."""
-    place, way = add(vector(progress.position), end), scale(unit(sub(end, start)), rig.radius + MARGIN)
+def _unseen(rig: Block, progress: Block, start: Vec, end: Vec, margin: Real) -> bool:
+    """Whether the tip or a shoulder of the vehicle would be unseen, or its underside or top if it changes height."""
+    place, way = add(vector(progress.position), end), scale(unit(sub(end, start)), rig.radius + most(margin, MARGIN))
     # Close by, its very sides are out of a forward sensor's view; they were looked at when they were still ahead.
     forward, outward = (F(0.64), F(0.77)) if norm(end) < F(0.7) else (F(0.25), F(0.97))
     nose, aside = add_scaled(place, way, forward), scale((-way[1], way[0], ZERO), outward)
     edge = add(place, (ZERO, ZERO, math.copysign(rig.radius, end[2])))
-    seen = is_free(progress.sight, add(nose, aside), rig.radius) and is_free(
-        progress.sight, sub(nose, aside), rig.radius
-    )
-    return not (seen and (abs(end[2]) < F(0.15) or is_free(progress.sight, edge, rig.radius)))
+    for point in (add(nose, aside), sub(nose, aside), add(place, way)):  # a corner can fit between the shoulders
+        if not is_free(progress.sight, point, rig.radius):
+            return True
+    return abs(end[2]) >= F(0.15) and not is_free(progress.sight, edge, rig.radius)
 
 
 @inline
@@ -124,7 +124,7 @@ def _breach(
             obstacle = _weight(rig.radius + margin - gap_to_points(points, start if stretch else end, end))
             in_zone = _into_zone(rig, progress, start, end, in_zone)
             fence = _weight(most(_past_fence(progress, end), in_zone))
-            blind = blind or (stretch > 0 and norm(end) > F(0.07) and _unseen(rig, progress, start, end))
+            blind = blind or (stretch > 0 and norm(end) > F(0.07) and _unseen(rig, progress, start, end, margin))
             unseen = UNSEEN_WEIGHT * length * F(blind)
         for k in range(len(movers) if stretch < MOVER_STRETCHES else 0):
             gap, closing = gap_to_mover(movers, k, start, end, began, began + F(STRETCH) * STEP)
