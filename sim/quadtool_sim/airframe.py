@@ -23,6 +23,7 @@ MIN_THRUST_TO_WEIGHT = 1.25
 MAX_DELAY = 0.1  # s
 MAX_RATE_LAG = 0.5  # s
 BRISK, SLUGGISH = 0.05, 0.14  # s that the rate loop and the motors lag together
+DOUBTFUL_DRAG = 0.25  # 1/s
 SLOWEST_TURNING = 0.3
 PLANNER_SPEED = 4.0  # m/s
 PLANNER_ACCELERATION = 6.0  # m/s²
@@ -150,6 +151,11 @@ class Airframe(Schema):
         slow = (self.rate_lag + self.motor_lag - BRISK) / (SLUGGISH - BRISK)
         weak = 2 * (1 - (self.max_thrust - GRAVITY) / float(AMPLE_THRUST))
         return min(max(slow, weak, 0.0), 1.0)
+
+    @property
+    def may_lack_damping(self) -> bool:
+        """Whether it is sluggish and may have far less drag than the controller makes up for, which feeds a swing."""
+        return self.sluggishness > 0 and self.hover_drag * (1 - self.randomisation.drag[0]) > DOUBTFUL_DRAG
 
     @property
     def hover_drag(self) -> float:

@@ -14,8 +14,10 @@ from quadtool import Controller
 from quadtool.evaluation import planner_gate
 from quadtool.export.bundling import probe_inputs
 from quadtool.training import session
+from quadtool.training.recipe import settings_for
 from quadtool.training.run import Run, exclusively
 from quadtool_bridge.bundle import Bundle
+from quadtool_sim.airframe import load_airframe
 from quadtool_sim.tasks.navigate import Navigate
 
 TINY = "--budget", "0.001"
@@ -155,3 +157,11 @@ def test_a_heavy_slow_airframe_from_three_measurements_trains_and_exports(quadto
     quadtool("airframe", "--mass", 10, "--wheelbase", 1.3, "--hover-throttle", 0.4, "--out", "heavy.toml")
     assert quadtool("train", "controller", "--airframe", "heavy.toml").summary["passed"]
     assert Bundle.load(quadtool("export").summary["bundle"]).manifest.control_model.turning < 0.7
+
+
+def test_only_a_sluggish_airframe_with_doubtful_drag_looks_farther_ahead():
+    sih, x500 = load_airframe("px4-sih"), load_airframe("x500")
+    doubt = {"drag": sih.drag, "randomisation": sih.randomisation.model_copy(update={"drag": (0.3, 3)})}
+    airframes = sih.model_copy(update=doubt), x500.model_copy(update=doubt), sih, x500
+    assert [settings_for("controller", airframe, 1).gamma for airframe in airframes] == [0.99, 0.96, 0.96, 0.96]
+    assert settings_for("planner", airframes[0], 1) == settings_for("planner", x500, 1)

@@ -156,6 +156,7 @@ def _with_slowest(drawn: Conditions, airframe: Airframe, which: Array) -> Condit
         drawn,
         delay=np.where(which, ranges.delay[1], np.asarray(drawn.delay)),
         motor_lag=np.where(which, ranges.motor_lag[1], drawn.motor_lag),
+        drag=np.where(which & airframe.may_lack_damping, ranges.drag[0], drawn.drag),
         inertia=np.where(which[:, None], np.where(rings, *ranges.inertia)[:, None], drawn.inertia),
     )
 

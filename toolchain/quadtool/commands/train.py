@@ -27,7 +27,7 @@ def _airframe(name_or_file: str) -> Airframe:
 
 
 def _refuse_if_too_wide(airframe: Airframe | None, request: Request) -> None:
-    if airframe and airframe.radius > WIDEST_VEHICLE and "planner" in request.stages:
+    if airframe and airframe.radius > WIDEST_VEHICLE and "planner" in request.roles:
         raise InputError(f"the planner is for a radius of up to {WIDEST_VEHICLE} m: use `quadtool train controller`")
 
 
@@ -47,7 +47,7 @@ def run(options: Namespace) -> Result:
         request.apply_to(run)
         note_latest(run.folder)
         try:
-            for role in request.stages:
+            for role in request.roles:
                 if role in run.unfinished:
                     train(run, role, options.device)
         except KeyboardInterrupt:

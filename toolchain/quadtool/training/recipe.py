@@ -1,7 +1,8 @@
-"""The tuned settings. They are the same for every airframe."""
+"""The tuned settings."""
 
 from quadtool.learning.sac import SacSettings
 from quadtool_bridge.bundle import Role
+from quadtool_sim.airframe import Airframe
 
 FAST: dict[Role, SacSettings] = {
     "controller": SacSettings(
@@ -41,7 +42,9 @@ FAST: dict[Role, SacSettings] = {
         entropy=-0.9,
     ),
 }
+FAR_SIGHTED = {"gamma": 0.99, "horizon": 8}  # so that a swing which takes seconds to die is worth damping
 
 
-def settings_for(role: Role, budget: float) -> SacSettings:
-    return FAST[role].model_copy(update={"updates": max(round(FAST[role].updates * budget), 1)})
+def settings_for(role: Role, airframe: Airframe, budget: float) -> SacSettings:
+    changes = FAR_SIGHTED if role == "controller" and airframe.may_lack_damping else {}
+    return FAST[role].model_copy(update=changes | {"updates": max(round(FAST[role].updates * budget), 1)})

@@ -24,9 +24,12 @@ class Request:
     budget: float | None = None
 
     @property
-    def stages(self) -> dict[Role, Stage]:
-        roles: list[Role] = ["controller"] if self.policy == "controller" else ["controller", "planner"]
-        return {role: Stage(settings=settings_for(role, self.budget or 1.0)) for role in roles}
+    def roles(self) -> list[Role]:
+        return ["controller"] if self.policy == "controller" else ["controller", "planner"]
+
+    def stages_of(self, run: Run) -> dict[Role, Stage]:
+        airframe, budget = run.record.airframe, self.budget or 1.0
+        return {role: Stage(settings=settings_for(role, airframe, budget)) for role in self.roles}
 
     def new_record(self) -> Record:
         return Record(
@@ -36,7 +39,7 @@ class Request:
     def apply_to(self, run: Run) -> None:
         """Add what the run lacks. Only a planner depends on the sensor, so that may come late."""
         run.record = run.record.model_copy(update={"sensor": self.sensor or run.record.sensor})
-        run.set_stages(self.stages | run.record.stages)
+        run.set_stages(self.stages_of(run) | run.record.stages)
 
     def objection_to(self, run: Run) -> str | None:
         """Why this request cannot continue `run`."""
@@ -45,10 +48,10 @@ class Request:
                 return f"was started with another {name}"
         if not all(gate.passed for gate in run.gates.values()):
             return "has failed its gate"
-        if self.stages.keys() <= run.gates.keys():
+        if set(self.roles) <= run.gates.keys():
             return "is already trained"
-        stopped = self.stages.keys() & run.unfinished
-        if self.budget and any(run.record.stages[role] != self.stages[role] for role in stopped):
+        stopped = set(self.roles).intersection(run.unfinished)
+        if self.budget and any(run.record.stages[role] != self.stages_of(run)[role] for role in stopped):
             return "was started with another budget"
         return None
 
@@ -75,7 +78,7 @@ def run_for(request: Request, out: Path | None) -> Run:
 
 def _repeats(request: Request, run: Run) -> bool:
     """Whether the request is the command that started a run which has stopped short."""
-    stages = run.record.stages
-    same_work = all(stages.get(role, stage).settings == stage.settings for role, stage in request.stages.items())
+    stages, asked = run.record.stages, request.stages_of(run)
+    same_work = all(stages.get(role, stage).settings == stage.settings for role, stage in asked.items())
     same_vehicle = run.record == request.new_record().model_copy(update={"stages": stages})
     return bool(run.unfinished) and same_work and same_vehicle and not request.objection_to(run)
