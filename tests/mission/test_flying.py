@@ -6,10 +6,12 @@ import numpy as np
 from pytest import approx
 
 from desk import Desk
-from helpers import Bench, world_of
+from helpers import SHIPPED, Bench, world_of
 from plans import place
+from quadtool.evaluation import course
 from quadtool_bridge.autonomy.itinerary import Itinerary, Leg, Zone
 from quadtool_bridge.autonomy.zones import trespasses
+from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.link.mavlink import Mode
 from quadtool_bridge.runtime.course import Phase
 from quadtool_bridge.runtime.supervisor import State
@@ -127,3 +129,10 @@ def test_the_judge_wants_every_waypoint_in_order_and_no_fence_crossed():
     assert score(world, times, there_and_back * [0.8, 1, 1], times + 1).outcome == "did not arrive"
     fenced = mission_world((5, 0, -3), START, zones=(Zone(kind="exclusion", corners=((3, 0),), radius=0.5),))
     assert score(fenced, times, there_and_back, times + 1).cause == "crossed a fence"
+
+
+def test_the_least_speed_is_kept_up_even_if_the_planner_dawdles(monkeypatch):
+    monkeypatch.setattr(course, "learned", lambda _: lambda planner: np.float32([[0.1, 0, 0]]))
+    world = mission_world({"goal": (10, 0, -3), "speed": 0.5})
+    (verdict,) = course.fly_together(course.Entrant.of(Bundle.load(SHIPPED)), [replace(world, time_limit=45)], 0, None)
+    assert verdict.cause is None

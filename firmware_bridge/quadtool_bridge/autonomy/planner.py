@@ -27,6 +27,7 @@ from quadtool_bridge.autonomy.vectors import (
     clip_norm,
     heading_of,
     least,
+    most,
     norm,
     scale,
     to_body,
@@ -43,6 +44,7 @@ ACTIONS = (
 ACTION_COUNT = 3
 SEES_BELOW = 0.25  # the slope of descent from which switchbacks are a way down
 CREEP = F(0.3)  # share of the top speed
+LEAST_CREEP = F(0.45)  # m/s; any slower is no headway, so it would creep on until it counted as stuck
 WATCH = F(0.8)  # how strongly the sensor is drawn to a mover close by, so that it is not lost from view
 
 
@@ -82,7 +84,7 @@ def _plan(rigs: Array, progresses: Array, velocities: Array, plans: Array) -> No
             )
             opening = unit(aim)
         elif progress.creeping:
-            velocity, opening = scale(unit(aim), CREEP * rig.speed), unit(aim)
+            velocity, opening = scale(unit(aim), most(CREEP * rig.speed, LEAST_CREEP)), unit(aim)
         velocity = within_sight(rig, progress, velocity)
         write(plan, 0, velocity)
         write(progress.command, 0, velocity)
