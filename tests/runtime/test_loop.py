@@ -1,14 +1,22 @@
 """The clock, the mailboxes and the helper processes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
 
-from helpers import post_seven
+from helpers import SHIPPED, post_seven, world_of
+from quadtool_bridge.autonomy.records import Tick
+from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.runtime import clock
 from quadtool_bridge.runtime.child import Child
 from quadtool_bridge.runtime.clock import PERIOD, Ticker
+from quadtool_bridge.runtime.mail import Mail
 from quadtool_bridge.runtime.mailbox import Mailbox
+from quadtool_bridge.runtime.orders import Conduct, Orders
+from quadtool_bridge.runtime.planning import Planning
+from quadtool_bridge.sensors.cloud import Cloud
 
 
 class FakeTime:
@@ -63,3 +71,17 @@ def test_a_child_takes_a_mailbox_that_is_small_enough_to_share_its_memory():
     with Child("helper", post_seven, box) as child:
         child.process.join(60)
     assert box.peek().values.tolist() == [7]
+
+
+@pytest.mark.parametrize("rate, plans", [(10, 600), (30, 200)])
+def test_a_sensor_that_runs_a_little_fast_leaves_no_gap_in_the_plans(rate, plans):
+    bundle = Bundle.load(SHIPPED)
+    manifest = bundle.manifest.model_copy(update={"sensor": bundle.manifest.sensor.model_copy(update={"rate": rate})})
+    mail, tick, times = Mail(), Tick(), []
+    planning = Planning(Orders(replace(bundle, manifest=manifest), world_of().briefing(0.38), Conduct()), mail)
+    tick.state[:7] = 2, 10, -2, 0, 0, 0, 1
+    for now in 0.9984 / rate * np.arange(600):  # as a Mid-360's sweeps of whole packets do
+        mail.ticks.post(tick.values, now)
+        planning.take(Cloud(np.zeros((3, 0), np.float32), np.zeros(0, np.float32), now))
+        times += [letter.time for letter in mail.plans.drain()]
+    assert len(times) == approx(plans, abs=1) and np.diff(times).max() < 0.14

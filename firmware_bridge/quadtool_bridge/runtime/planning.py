@@ -23,6 +23,7 @@ from quadtool_bridge.sensors.cloud import Cloud
 from quadtool_bridge.sensors.sources import open_source
 
 PERIOD = TICKS_PER_PLAN / CONTROL_HZ
+SPARE_SWEEPS = 13  # Hz; with a slower sensor, one sweep skipped would make a plan late
 FRESH = 0.1  # s; a sweep is not planned on with a state farther from its time
 LATENCY = 0.008  # s that a state is taken to be old when it arrives
 HISTORY = 45  # ticks; longer than a sweep and its delay
@@ -39,7 +40,7 @@ class Planning:
         deskewed(self._rig, nothing, nothing[0], F(1), states, states[0, :1])  # loads the kernel
 
     def take(self, cloud: Cloud) -> None:
-        """Plan on a sweep the moment it arrives, ten times a second, whatever the sensor's rate."""
+        """Plan on a sweep the moment it arrives, about ten times a second, whatever the sensor's rate."""
         step = self._step
         if cloud.time >= self._due and (scan := self._placed(cloud)) is not None:
             step.number[0] += 1
@@ -47,7 +48,10 @@ class Planning:
             self._mail.plans.post(step.values, cloud.time)
             self._mail.scans.post(np.concatenate([step.values, scan.ravel()]), cloud.time)
             self.episodes.navigator.review()
-            self._due = max(self._due + PERIOD, cloud.time + PERIOD - 0.8 / self._sensor.rate)
+            if self._sensor.rate < SPARE_SWEEPS:
+                self._due = cloud.time + 0.7 * PERIOD
+            else:
+                self._due = max(self._due + PERIOD, cloud.time + PERIOD - 0.8 / self._sensor.rate)
 
     def _placed(self, cloud: Cloud) -> Array | None:
         """The scan as at the sweep's end, with the step's inputs filled in; None if there is no state for then."""
