@@ -11,13 +11,14 @@ from measure import quadtool, row
 from quadtool.console import say
 from quadtool.sitl import session
 from quadtool.sitl.session import Sortie, fly_sortie, prepared_field
-from quadtool.workspace import claim_folder, shipped_bundle
+from quadtool.workspace import claim_folder
 from quadtool_bridge.autonomy.vectors import GRAVITY
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.mavlink import Mode
 from quadtool_bridge.runtime.orders import Conduct, Orders
 from quadtool_sim.airframe import Airframe, Drag, Rotors, load_airframe
+from quadtool_sim.shipped import shipped_bundle
 from quadtool_sim.vehicle.fleet import Fleet
 from quadtool_sim.world.generators import open_field
 

@@ -57,13 +57,13 @@ row(
 )
 for folder in options.worlds:
     files = sorted(folder.glob("*.json"))[:12]
-    course.fly_together(entrant, [load_world(files[0])], 0, None)  # loads the kernels
+    course.fly_together(entrant, [load_world(files[0])], 0)  # loads the kernels
     lidar.FAN_SPACING, began = usual_spacing, time.perf_counter()
-    steps = sum(verdict.steps for verdict in course.fly_together(entrant, list(map(load_world, files)), 0, None))
+    steps = sum(verdict.steps for verdict in course.fly_together(entrant, list(map(load_world, files)), 0))
     pace = steps / 10 / (time.perf_counter() - began)
     spent.clear()
     lidar.FAN_SPACING = entrant.sensor.width * lidar.FAN_RAYS / 20_000
-    course.fly_together(entrant, list(map(load_world, files)), 0, None)
+    course.fly_together(entrant, list(map(load_world, files)), 0)
     ticks = np.add(spent["policy"], spent["shield"]), np.add(spent["plan"], spent["map"])
     cells = [f"{tick.mean():.2f}, {np.percentile(tick, 99):.2f} ms" for tick in ticks]
     row(folder.name, round(pace), *cells, f"{np.mean(spent['A*']):.1f}, {max(spent['A*']):.1f} ms")

@@ -12,7 +12,6 @@ import numpy as np
 from measure import quadtool, row
 from quadtool.cli import main
 from quadtool.commands import eval as evaluation
-from quadtool.workspace import shipped_bundle
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, STATE, TICKS_PER_PLAN, blocks, only_lane
 from quadtool_bridge.autonomy.records import Step, Tick
 from quadtool_bridge.bundle import Bundle
@@ -20,6 +19,7 @@ from quadtool_bridge.log.preamble import preamble_for
 from quadtool_bridge.log.recorder import Recorder
 from quadtool_bridge.runtime.mailbox import Letter
 from quadtool_bridge.runtime.orders import Conduct, Orders
+from quadtool_sim.shipped import shipped_bundle
 from quadtool_sim.world.generators import EVALUATION, generate
 from quadtool_sim.world.index import build_index
 from quadtool_sim.world.lidar import Lidar

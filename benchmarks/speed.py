@@ -14,9 +14,9 @@ os.environ["SCIPY_ARRAY_API"] = "1"  # crazyflow insists
 import numpy as np
 import torch
 
-from quadtool.learning.replay import Replay
+from quadtool.learning.learner import Widths
 from quadtool.learning.sac import Sac
-from quadtool.training.recipe import FAST
+from quadtool.training.subjects import settings_for
 from quadtool_bridge.autonomy.controller import ACTION_COUNT, FEATURE_COUNT
 from quadtool_bridge.autonomy.lanes import COMMAND, blocks
 from quadtool_bridge.autonomy.vectors import GRAVITY
@@ -45,15 +45,16 @@ def crazyflow_physics(vehicles: int) -> Work:
 
 def our_learner(width: int) -> Work:
     layers = {"actor_layers": (width, width), "critic_layers": (width, width), "centred": False}
-    settings = FAST["controller"].model_copy(update=layers | {"critic_rate": 3e-4, "actor_rate": 3e-4})
-    sac = Sac(settings, FEATURE_COUNT, FEATURE_COUNT, ACTION_COUNT, torch.Generator())
-    replay, rng, numbers = Replay(10_000, 100, FEATURE_COUNT, ACTION_COUNT), np.random.default_rng(0), count(1)
+    changes = layers | {"critic_rate": 3e-4, "actor_rate": 3e-4, "horizon": 1, "replay_size": 10_000}
+    settings = settings_for("controller", load_airframe("x500"), changes=changes)
+    sac = Sac(settings, Widths(FEATURE_COUNT, FEATURE_COUNT, ACTION_COUNT), torch.Generator())
+    replay, rng, numbers = sac.replay, np.random.default_rng(0), count(1)
     replay.steps[:], replay.added[...] = rng.uniform(-1, 1, replay.steps.shape), len(replay.steps)
 
     @torch.inference_mode()
     def work() -> None:
         for _ in range(UPDATES):
-            replay.sample(sac.batch, 1, 0.99, number := next(numbers))
+            sac.sample(number := next(numbers), rng)
             sac.update(number)
 
     return work

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from quadtool_bridge.autonomy.controller import ControlLaw, Policy
-from quadtool_bridge.autonomy.lanes import CONTROL_HZ, TICKS_PER_PLAN, Array, get
-from quadtool_bridge.autonomy.reference import Reference
+from quadtool_bridge.autonomy.controller import Policy
+from quadtool_bridge.autonomy.lanes import CONTROL_HZ, Array, get
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_sim.airframe import Airframe
+from quadtool_sim.variant import FLIGHT, Variant
 from quadtool_sim.vehicle.conditions import Conditions, attitudes
 from quadtool_sim.vehicle.fleet import Fleet
 from quadtool_sim.world.index import build_index, clearances
@@ -17,7 +17,6 @@ from quadtool_sim.world.lidar import Lidar
 from quadtool_sim.world.world import World
 
 PLAN_DELAY = 4  # ticks from a scan to the adoption of its plan
-TICK_TIMES = np.arange(1, TICKS_PER_PLAN + 1, dtype=np.float32) / CONTROL_HZ
 ESTIMATE_LAG = 0.02  # s by which the standard estimate is older than a scan
 
 
@@ -25,13 +24,20 @@ class Flights:
     """A planner gets `fleet.estimate` and `scan`. The worlds and the truth stay here."""
 
     def __init__(
-        self, airframe: Airframe, sensor: Sensor, controller: Policy, worlds: Sequence[World], count: int, seed: int
+        self,
+        airframe: Airframe,
+        sensor: Sensor,
+        controller: Policy,
+        worlds: Sequence[World],
+        count: int,
+        seed: int,
+        variant: Variant = FLIGHT,
     ) -> None:
         self._worlds, self._controller, self._radius = worlds, controller, F(airframe.radius)
         self._index = build_index(worlds)
         self._lidar = Lidar(sensor, self._index)
-        self.fleet, self.law = Fleet(airframe, count, seed), ControlLaw(airframe.control_model, count)
-        self.reference = Reference(airframe.envelope, count)
+        self.fleet, self.law = Fleet(airframe, count, seed), variant.law(airframe, count)
+        self.reference, self._plan_hz = variant.reference(airframe, count), variant.plan_hz
         self.world = np.zeros(count, np.int64)  # which world each vehicle is in
         self.times = np.zeros(count, np.float32)  # s since each started
 
@@ -56,14 +62,19 @@ class Flights:
     def fly(self, plans: Array) -> tuple[Array, Array]:
         """Fly one planner step. Returns the true position and clearance after each tick, as (tick, vehicle, ...)."""
         count, estimate = self.fleet.count, self.fleet.estimate
-        positions = np.empty((TICKS_PER_PLAN, count, 3), np.float32)
-        for tick in range(TICKS_PER_PLAN):
+        now, hz = int(self.fleet.ticks), self._plan_hz
+        ticks = -(-(now * hz // CONTROL_HZ + 1) * CONTROL_HZ // hz) - now  # at 20 Hz, 8 and 7 in turn
+        positions, times = (
+            np.empty((ticks, count, 3), np.float32),
+            np.arange(1, ticks + 1, dtype=np.float32) / CONTROL_HZ,
+        )
+        for tick in range(ticks):
             if tick == PLAN_DELAY:
                 self.reference.plans[:] = plans
             self.fleet.tick(self.law.step(self._controller, estimate, self.reference.step(estimate)))
             positions[tick] = get(self.fleet.truth["position"], count)
-        room = self.room_at(positions, TICK_TIMES)
-        self.times += TICK_TIMES[-1]
+        room = self.room_at(positions, times)
+        self.times += times[-1]
         return positions, room
 
     def room_at(self, positions: Array, seconds: Array) -> Array:

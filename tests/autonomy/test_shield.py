@@ -70,7 +70,7 @@ def test_it_stops_a_planner_that_flies_straight_at_things(monkeypatch, shielded)
     monkeypatch.setattr(course, "learned", lambda _: lambda planner: np.float32([[4, 0, 0]]))
     entrant = replace(course.Entrant.of(Bundle.load(SHIPPED)), shielded=shielded)
     walls = [make_shapes(BOX, [(12, 10, -3)], (0.2, 30, 6), yaw=yaw) for yaw in np.linspace(-0.6, 0.6, 6)]
-    verdicts = course.fly_together(entrant, [replace(world_of(wall), time_limit=8) for wall in walls], 0, None)
+    verdicts = course.fly_together(entrant, [replace(world_of(wall), time_limit=8) for wall in walls], 0)
     assert {verdict.score.outcome for verdict in verdicts} == {"did not arrive" if shielded else "collision"}
 
 

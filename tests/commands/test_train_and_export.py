@@ -13,12 +13,11 @@ from helpers import start_quadtool, wait_for_line
 from quadtool import Controller
 from quadtool.evaluation import planner_gate
 from quadtool.export.bundling import probe_inputs
-from quadtool.training import session
-from quadtool.training.recipe import settings_for
 from quadtool.training.run import Run, exclusively
+from quadtool.training.subjects import settings_for
 from quadtool_bridge.bundle import Bundle
 from quadtool_sim.airframe import load_airframe
-from quadtool_sim.tasks.navigate import Navigate
+from quadtool_sim.tasks import navigate
 
 TINY = "--budget", "0.001"
 
@@ -104,7 +103,7 @@ def test_a_policy_that_fails_its_gate_says_so_and_never_flies(quadtool):
 
 def test_a_planner_is_added_to_the_last_run_and_exported_with_it(quadtool, run, monkeypatch):
     monkeypatch.setattr(planner_gate, "WORLDS", 8)
-    monkeypatch.setattr(session, "Navigate", lambda *arguments: Navigate(*arguments, worlds=8))
+    monkeypatch.setattr(navigate, "WORLDS", 8)
     controller = (run / "controller.npz").read_bytes()
     Path("wide.toml").write_text("width = 180")
     trained = quadtool("train", "planner", "--sensor", "wide.toml", *TINY)
@@ -163,5 +162,5 @@ def test_only_a_sluggish_airframe_with_doubtful_drag_looks_farther_ahead():
     sih, x500 = load_airframe("px4-sih"), load_airframe("x500")
     doubt = {"drag": sih.drag, "randomisation": sih.randomisation.model_copy(update={"drag": (0.3, 3)})}
     airframes = sih.model_copy(update=doubt), x500.model_copy(update=doubt), sih, x500
-    assert [settings_for("controller", airframe, 1).gamma for airframe in airframes] == [0.99, 0.96, 0.96, 0.96]
-    assert settings_for("planner", airframes[0], 1) == settings_for("planner", x500, 1)
+    assert [settings_for("controller", airframe).gamma for airframe in airframes] == [0.99, 0.96, 0.96, 0.96]
+    assert settings_for("planner", airframes[0]) == settings_for("planner", x500)

@@ -5,23 +5,26 @@ import pytest
 
 from helpers import SHIPPED, airframe
 from quadtool.learning.actor import FrozenActor
-from quadtool.learning.trainer import Trainer
-from quadtool.training.recipe import FAST
+from quadtool.training.names import ALGORITHMS
+from quadtool.training.subjects import Bench, settings_for
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import InputError
-from quadtool_sim.tasks.goto import Goto
-from quadtool_sim.tasks.navigate import Navigate
+from quadtool_sim.variant import Variant
 
-SHORT = {"updates": 120, "updates_per_step": 1, "environments": 16, "warm_up_steps": 10, "replay_size": 1000}
+OFF_POLICY = {"updates": 120, "updates_per_step": 1, "environments": 16, "warm_up_steps": 10, "replay_size": 1000}
+ON_POLICY = {"updates": 64, "environments": 16, "rollout": 16, "batch": 64, "epochs": 2}
+PROPOSALS = {"priority": 0.6, "td_lambda": 0.7}
 
 
-def trainer(role, seed=0, device="cpu"):
-    if role == "controller":
-        task = Goto(airframe(), 16, seed)
-    else:
-        task = Navigate(airframe(), Sensor(), Bundle.load(SHIPPED).policy("controller"), 16, seed, worlds=3)
-    return Trainer(task, FAST[role].model_copy(update=SHORT), seed, device)
+def trainer(subject, seed=0, device="cpu", algorithm="sac", changes=None, **variant):
+    variant, short = Variant(training_worlds=3, **variant), ON_POLICY if "ppo" in algorithm else OFF_POLICY
+    small = {"actor_layers": (32, 32), "critic_layers": (32, 32)}
+    settings = settings_for(subject, airframe(), algorithm, 1, variant, short | small | (changes or {}))
+    controller = Bundle.load(SHIPPED).policy("controller") if subject == "planner" else None
+    if variant.recipe == "paper":
+        controller = lambda features: np.zeros((len(features), 4), np.float32)  # noqa: E731
+    return Bench(airframe(), Sensor(), variant, seed).trainer(subject, settings, controller, device)
 
 
 def trained(trainer):
@@ -29,14 +32,32 @@ def trained(trainer):
     return trainer.learner.actor.parameters.tolist()
 
 
-@pytest.mark.parametrize("role", ["controller", "planner"])
-def test_a_seed_fixes_the_result_even_across_a_checkpoint(role, device, tmp_path):
-    stopped, resumed = trainer(role, device=device), trainer(role, device=device)
+CASES = [
+    *(("controller", {"algorithm": algorithm}) for algorithm in ALGORITHMS),
+    *(("multi-target", {"algorithm": algorithm, "changes": PROPOSALS}) for algorithm in ("sac", "ddpg", "kppo")),
+    ("planner", {}),
+    ("planner", {"algorithm": "ppo", "plan_hz": 20}),
+    ("planner", {"algorithm": "ppo", "plan_hz": 30, "single_layer": True}),
+    ("controller", {"control_hz": 80}),
+    *((subject, {"recipe": "paper"}) for subject in ("controller", "planner", "track")),
+]
+
+
+@pytest.mark.parametrize("subject, options", CASES, ids=str)
+def test_a_seed_fixes_the_result_even_across_a_checkpoint(subject, options, device, tmp_path):
+    stopped, resumed, other = (trainer(subject, seed, device, **options) for seed in (0, 0, 1))
     list(islice(stopped.steps(), 70))
     stopped.save(tmp_path / "checkpoint")
     resumed.restore(tmp_path / "checkpoint")
-    assert resumed.updates == 60
-    assert trained(resumed) == trained(trainer(role, 0, device)) != trained(trainer(role, 1, device))
+    assert 0 < resumed.learner.updates == stopped.learner.updates
+    assert trained(resumed) == trained(stopped) != trained(other)
+    assert np.isfinite(trained(resumed)).all()
+
+
+@pytest.mark.parametrize("algorithm", ["sac", "kppo"])
+def test_each_proposal_changes_what_is_learned(algorithm):
+    changes = [{"td_lambda": 1}, {"td_lambda": 0.7}, {"td_lambda": 1, "priority": 0.6}]
+    assert len({tuple(trained(trainer("hover", algorithm=algorithm, changes=each))) for each in changes}) == 3
 
 
 def test_a_checkpoint_from_any_device_resumes_on_the_cpu(device, tmp_path):

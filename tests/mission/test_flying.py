@@ -134,5 +134,5 @@ def test_the_judge_wants_every_waypoint_in_order_and_no_fence_crossed():
 def test_the_least_speed_is_kept_up_even_if_the_planner_dawdles(monkeypatch):
     monkeypatch.setattr(course, "learned", lambda _: lambda planner: np.float32([[0.1, 0, 0]]))
     world = mission_world({"goal": (10, 0, -3), "speed": 0.5})
-    (verdict,) = course.fly_together(course.Entrant.of(Bundle.load(SHIPPED)), [replace(world, time_limit=45)], 0, None)
+    (verdict,) = course.fly_together(course.Entrant.of(Bundle.load(SHIPPED)), [replace(world, time_limit=45)], 0)
     assert verdict.cause is None

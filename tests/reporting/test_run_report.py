@@ -6,8 +6,8 @@ from pathlib import Path
 from tensorboard.summary import Writer
 
 from helpers import airframe
-from quadtool.training.recipe import FAST
 from quadtool.training.run import Record, Run, Stage
+from quadtool.training.subjects import settings_for
 from quadtool.workspace import note_latest
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.gate import Check, Gate
@@ -18,7 +18,7 @@ def write_run(gate, *sittings, tag="reward"):
     """Each sitting is a curve's values by update."""
     Path("mine").mkdir()
     run = Run(Path("mine"), Record(seed=3, airframe=airframe(), sensor=Sensor(name=HOSTILE)))
-    run.set_stages({"controller": Stage(settings=FAST["controller"], gate=gate)})
+    run.set_stages({"controller": Stage(settings=settings_for("controller", run.record.airframe), gate=gate)})
     for points in sittings:
         with closing(Writer(str(run.curves("controller")))) as curves:
             for update, value in points.items():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from quadtool.training.names import ALGORITHMS, SUBJECTS
 from quadtool_bridge.cli import (
     CommandLine,
     add_errand_options,
@@ -30,6 +31,34 @@ def _read_map(path: Path) -> object:
     from quadtool.importing.sites import read_prior_map  # slow to import, for --help
 
     return read_prior_map(path)
+
+
+def _add_device_option(option: Callable[..., object]) -> None:
+    option("--device", choices=["cpu", "cuda"], default="cpu", help="where the networks learn; default: cpu")
+
+
+def _add_ray_option(option: Callable[..., object]) -> None:
+    option("--ray", metavar="ADDRESS", help="run on this Ray cluster, as in 10.0.0.5:6379; default: local processes")
+
+
+def _add_experiment_commands(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    def experiment(name: str, purpose: str, out: str) -> Callable[..., object]:
+        option = command(name, purpose).add_argument
+        option("--seeds", type=between(int, 1, 100), metavar="N", help="seeds 0 to N − 1; default: 3")
+        option("--worlds", type=Path, metavar="DIR", help="fly planners through these world files")
+        option("--out", type=Path, metavar="DIR", help=f"results that are already there are kept; default: {out}")
+        _add_device_option(option)
+        _add_ray_option(option)
+        return option
+
+    option = experiment("sweep", "train and judge a policy for every combination of settings", "sweeps/POLICY")
+    option("policy", choices=SUBJECTS)
+    option("grid", nargs="*", metavar="NAME=VALUES", help="as in algo=sac,ppo gamma=0.95,0.98")
+
+    option = experiment("reproduce", "make the tables of both papers, in about six hours on two cores", "reproduction")
+    option("--tables", type=between(int, 1, 6), nargs="+", metavar="N", help="only these, of 1 to 6")
+    option("--quick", action="store_true", help="a short check that it all runs, whose figures mean nothing")
+    option("--as-is", action="store_true", help="run nothing, and make the tables from the results so far")
 
 
 def _add_import_commands(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
@@ -92,12 +121,13 @@ def _command_line() -> CommandLine:
         add_logs_option(parser)
 
     option = command("train", "train a controller and a planner, or resume a stopped run").add_argument
-    option("policy", nargs="?", choices=["controller", "planner"], help="default: both")
+    option("policy", nargs="?", choices=SUBJECTS, help="default: the first two. The rest are the KPPO paper's tasks")
     option("--airframe", metavar="NAME|FILE", help="x500 (default), px4-sih, crazyflie, kppo, or a TOML file")
     option("--sensor", metavar="NAME|FILE", help="the LiDAR: paper (default), mid360, or a TOML file")
-    option("--algo", choices=["sac"], default="sac")
-    option("--recipe", choices=["fast"], default="fast")
-    option("--device", choices=["cpu", "cuda"], default="cpu", help="where the networks learn; default: cpu")
+    option("--algo", choices=ALGORITHMS, help="default: sac")
+    option("--recipe", choices=["fast", "paper"], help="paper is for comparison, not for flight; default: fast")
+    option("--set", action="append", default=[], metavar="NAME=VALUE", help="change one of the learner's settings")
+    _add_device_option(option)
     option("--budget", type=between(float, 0.001, 100), metavar="FACTOR", help="scales the number of updates")
     option("--seed", type=seed, metavar="N", help="default: 0")
     option("--out", type=Path, metavar="RUN", help="default: a new folder in runs/")
@@ -117,6 +147,7 @@ def _command_line() -> CommandLine:
     option("--count", type=between(int, 1, 100_000), metavar="N", help="default: all the files, or 200")
     option("--planner", choices=["learned", "mpc"], default="learned", help="mpc is the paper's A* + MPC baseline")
     option("--shield", action=argparse.BooleanOptionalAction, help="default: on, except for the baseline")
+    _add_ray_option(option)
 
     explore = flying("explore", "fly from frontier to frontier until a place is mapped, and save the map")
     on_px4(explore, "virtual time")
@@ -147,6 +178,7 @@ def _command_line() -> CommandLine:
     option("--arch", choices=["x86_64", "aarch64"], default="aarch64", help="the companion's; default: aarch64")
     option("--python", default="3.11", metavar="3.N", help="the companion's; default: 3.11. JetPack 6 has 3.10")
 
+    _add_experiment_commands(command)
     _add_import_commands(command)
     add_onboard_commands(line, _own_bundle, "the last export", _read_map)
     return line

@@ -1,7 +1,6 @@
 """Where outputs go by default, and how one command finds the last one's."""
 
 import os
-from importlib.resources import files
 from itertools import count
 from pathlib import Path
 from typing import Literal
@@ -10,6 +9,7 @@ from quadtool.console import say
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import read_json, write_json
 from quadtool_bridge.schema import Schema
+from quadtool_sim.shipped import shipped_bundle
 
 RUNS, BUNDLES = Path("runs"), Path("bundles")
 LATEST = Path(".quadtool-latest.json")
@@ -64,12 +64,6 @@ def claim_file(file: Path, option: str = "--out") -> None:
     make_folder(file.parent)
     if not os.access(file.parent, os.W_OK):
         raise InputError(f"{file.parent} cannot be written to")
-
-
-def shipped_bundle(name: str = "x500") -> Path:
-    """A wheel holds `exports` inside the package; a checkout holds it at the top."""
-    package = Path(str(files("quadtool")))
-    return (package if (package / "exports").is_dir() else package.parents[1]) / "exports" / name
 
 
 def chosen_bundle(named: Path | None) -> Path:

@@ -36,7 +36,6 @@ STRAIGHT = F(1.08)  # a route's length over its chord
 BERTH = F(0.15)  # m beyond the vehicle's radius
 SWITCHBACK = F(2.0)  # m past a steep aim at which the vehicle turns back toward it
 APPROACH = F(2.0)  # m from the goal within which the vehicle glides straight in, while the way is clear
-PATIENCE = 12  # planner steps
 ARRIVAL = F(0.4)  # m from the goal, by the estimate
 
 
@@ -112,13 +111,13 @@ def _straight_on(corners: Array, leg: int, joined: Vec, position: Vec, aim: Vec)
 
 
 @inline
-def _note_headway(progress: Block, faces_aim: bool) -> None:
+def _note_headway(rig: Block, progress: Block, faces_aim: bool) -> None:
     """A planner that shies at a gap is overruled: the route has been found to fit, and the shield still acts."""
     if progress.remaining < progress.nearest - F(0.4):
         progress.nearest, progress.waited = progress.remaining, 0
     progress.waited += faces_aim
-    shies = progress.waited > PATIENCE and progress.movers.activity < ONE
-    progress.creeping = PATIENCE if shies else max(progress.creeping - 1, 0)
+    shies = progress.waited > rig.patience and progress.movers.activity < ONE
+    progress.creeping = rig.patience if shies else max(progress.creeping - 1, 0)
 
 
 @kernel
@@ -141,7 +140,7 @@ def take_aim(rig: Block, progress: Block, points: Array) -> None:
     clear = gap_to_points(points, ORIGIN, add_scaled(seen, unit(seen), F(-0.25))) > rig.radius + F(0.08)
     progress.approaching = last_metres and clear
     write(progress.aim, 0, seen)
-    _note_headway(progress, dot(nose, unit(seen)) > F(0.7) and seen == aim)
+    _note_headway(rig, progress, dot(nose, unit(seen)) > F(0.7) and seen == aim)
     write(progress.beacon, 0, _straight_on(corners, progress.leg, joined, position, aim) if seen == aim else seen)
     north, east, _ = add_scaled(seen, nose, F(0.2))
     half_turn = HALF * math.atan2(east, north)

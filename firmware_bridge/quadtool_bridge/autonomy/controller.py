@@ -13,6 +13,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from quadtool_bridge.autonomy.lanes import (
     COMMAND,
+    CONTROL_HZ,
     LANES,
     STATE,
     TARGET,
@@ -58,6 +59,7 @@ from quadtool_bridge.jit import inline, kernel
 from quadtool_bridge.schema import Schema
 
 Policy: TypeAlias = Callable[[Array], Array]  # rows of features to rows of actions in −1..1
+Slow: TypeAlias = Real  # s in a tick, for experiments at a lower rate. None compiles in the rate that flies
 
 # Name, width, unit and frame, in the order that the network takes them.
 FEATURES = (
@@ -120,44 +122,53 @@ def shrunk(error: Vec) -> Vec:
 
 
 @inline
-def _estimate_disturbance(memory: Block, i: int, velocity: Vec, up: Vec, drag: Real) -> None:
+def _estimate_disturbance(memory: Block, i: int, velocity: Vec, up: Vec, drag: Real, slow: Slow) -> None:
     """Surprise along the thrust axis is a thrust error; surprise across it is a steady force."""
+    tick = TICK if slow is None else slow
     expected = mix(velocity, load(memory.velocity, i), memory.started[i])
     surprise = clip_norm(sub(velocity, expected), ONE)  # an estimator reset is not a force
     along = dot(surprise, up)
-    pace = OBSERVER_BANDWIDTH * OBSERVER_BANDWIDTH * TICK
+    pace = OBSERVER_BANDWIDTH * OBSERVER_BANDWIDTH * tick
     gain = clip(memory.thrust_gain[i] + pace * along / G, HALF, F(2.0))
     disturbance = clip_norm(add_scaled(load(memory.disturbance, i), add_scaled(surprise, up, -along), pace), G)
     acceleration = add_scaled(add_scaled(disturbance, up, gain * memory.lagged_thrust[i]), velocity, -drag)
-    expected = add_scaled(velocity, surprise, F(1.8) * OBSERVER_BANDWIDTH * TICK - ONE)
-    store(memory.velocity, i, add_scaled(expected, add(acceleration, (ZERO, ZERO, G)), TICK))
+    expected = add_scaled(velocity, surprise, F(1.8) * OBSERVER_BANDWIDTH * tick - ONE)
+    store(memory.velocity, i, add_scaled(expected, add(acceleration, (ZERO, ZERO, G)), tick))
     store(memory.disturbance, i, disturbance)
     memory.thrust_gain[i] = gain
 
 
 @inline
-def _target_jerk(memory: Block, i: int, acceleration: Vec) -> Vec:
+def _target_jerk(memory: Block, i: int, acceleration: Vec, slow: Slow) -> Vec:
+    tick = TICK if slow is None else slow
     before = mix(acceleration, load(memory.target_acceleration, i), memory.started[i])
     after = mix(before, acceleration, F(0.4))
     store(memory.target_acceleration, i, after)
-    return scale(sub(after, before), ONE / TICK)
+    return scale(sub(after, before), ONE / tick)
 
 
 @kernel
 def _observe(
-    memories: Array, states: Array, targets: Array, max_thrust: Real, drag: Real, turning: Real, features: Array
+    memories: Array,
+    states: Array,
+    targets: Array,
+    max_thrust: Real,
+    drag: Real,
+    turning: Real,
+    slow: Slow,
+    features: Array,
 ) -> None:
     for n in range(len(features)):
         b, i = n // LANES, n % LANES
         memory, state, target, row = memories[b], states[b], targets[b], features[n]
         attitude, velocity = load4(state.attitude, i), load(state.velocity, i)
-        _estimate_disturbance(memory, i, velocity, to_world(attitude, (ZERO, ZERO, -ONE)), drag)
+        _estimate_disturbance(memory, i, velocity, to_world(attitude, (ZERO, ZERO, -ONE)), drag, slow)
 
         acceleration = load(target.acceleration, i)
         needed = sub(add_scaled(acceleration, velocity, drag), add(load(memory.disturbance, i), (ZERO, ZERO, G)))
         thrust = norm(needed) + TINY
         direction = to_body(attitude, scale(needed, ONE / thrust))
-        jerk = add_scaled(_target_jerk(memory, i, acceleration), acceleration, drag)
+        jerk = add_scaled(_target_jerk(memory, i, acceleration, slow), acceleration, drag)
         rates = clip_norm(scale(cross(direction, to_body(attitude, jerk)), ONE / thrust), TILT_RATE)
         heading_error = wrapped(target.heading[i] - heading_of(attitude))
         # A laden vehicle has little thrust with which to stop a turn, and would swing past its heading again and again.
@@ -181,9 +192,16 @@ def _observe(
 
 @kernel
 def _command(
-    memories: Array, actions: Array, max_thrust: Real, motor_lag: Real, turning: Real, commands: Array
+    memories: Array,
+    actions: Array,
+    max_thrust: Real,
+    motor_lag: Real,
+    turning: Real,
+    slow: Slow,
+    commands: Array,
 ) -> None:
-    thrust_share, action_share = lag_share(TICK, THRUST_LAG + motor_lag), lag_share(TICK, F(0.04))
+    tick = TICK if slow is None else slow
+    thrust_share, action_share = lag_share(tick, THRUST_LAG + motor_lag), lag_share(tick, F(0.04))
     for n in range(len(actions)):
         b, i = n // LANES, n % LANES
         memory, command, action = memories[b], commands[b], actions[n]
@@ -208,9 +226,10 @@ def _command(
 class ControlLaw:
     """The controllers of `count` vehicles. Each tick is one `observe` and one `command`."""
 
-    def __init__(self, model: ControlModel, count: int = 1) -> None:
+    def __init__(self, model: ControlModel, count: int = 1, hz: int = CONTROL_HZ) -> None:
         self.max_thrust, self._drag, self._motor_lag = F(model.max_thrust), F(model.drag), F(model.motor_lag)
         self._turning = F(model.turning)
+        self._slow = None if hz == CONTROL_HZ else F(1 / hz)
         self.memory = blocks(MEMORY, count)
         self.features = np.zeros((count, FEATURE_COUNT), np.float32)
         self.commands = blocks(COMMAND, count)
@@ -222,11 +241,11 @@ class ControlLaw:
         put(self.memory["lagged_thrust"], GRAVITY, vehicles)
 
     def observe(self, states: Array, targets: Array) -> Array:
-        _observe(self.memory, states, targets, self.max_thrust, self._drag, self._turning, self.features)
+        _observe(self.memory, states, targets, self.max_thrust, self._drag, self._turning, self._slow, self.features)
         return self.features
 
     def command(self, actions: Array) -> Array:
-        _command(self.memory, actions, self.max_thrust, self._motor_lag, self._turning, self.commands)
+        _command(self.memory, actions, self.max_thrust, self._motor_lag, self._turning, self._slow, self.commands)
         return self.commands
 
     def step(self, policy: Policy, states: Array, targets: Array) -> Array:

@@ -17,7 +17,8 @@ Block: TypeAlias = Any  # one record of an array of blocks
 
 LANES = 64
 CONTROL_HZ = 150
-TICKS_PER_PLAN = 15
+PLAN_HZ = 10
+TICKS_PER_PLAN = CONTROL_HZ // PLAN_HZ
 TICK = np.float32(1 / CONTROL_HZ)
 
 

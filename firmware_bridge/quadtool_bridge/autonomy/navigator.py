@@ -70,9 +70,10 @@ class Navigator:
         steering: Steering,
         shielded: bool = True,
         legs_done: int = 0,
+        planner: Planner | None = None,
     ) -> None:
         self._steering, self._shielded, self._top_speed = steering, shielded, envelope.speed
-        self.planner, self._errand = Planner(envelope, sensor), briefing.errand
+        self.planner, self._errand = planner or Planner(envelope, sensor), briefing.errand
         rig, errand, edges = self.planner.rig[0], self._errand, self._errand.itinerary.edges()
         rig["changes_level"], rig["edge_count"], rig["edges"][: len(edges)] = True, len(edges), edges
         self.guide = (Explorer if briefing.explores else Guide)(briefing.known, errand, envelope.radius)

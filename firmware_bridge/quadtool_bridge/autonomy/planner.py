@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import Array, quaternion, row, vector, write
+from quadtool_bridge.autonomy.lanes import PLAN_HZ, Array, quaternion, row, vector, write
 from quadtool_bridge.autonomy.limits import speed_limit, within_sight
 from quadtool_bridge.autonomy.perception import FEATURE_COUNT, observe
 from quadtool_bridge.autonomy.progress import blank_progress, rig_for
@@ -111,11 +111,15 @@ def _observe(
 class Planner:
     """The planners of `count` vehicles. Each step is one `observe` and one `plan`."""
 
-    def __init__(self, envelope: Envelope, sensor: Sensor, count: int = 1) -> None:
-        self._radius = envelope.radius
-        self.rig, self.progress = rig_for(envelope, sensor), blank_progress(sensor, count)
+    def __init__(self, envelope: Envelope, sensor: Sensor, count: int = 1, hz: int = PLAN_HZ) -> None:
+        self._radius, self._sensor = envelope.radius, sensor
+        self.rig, self.progress = rig_for(envelope, sensor, hz), blank_progress(sensor, count)
         self.features = np.zeros((count, FEATURE_COUNT), np.float32)
         self.plans = np.zeros((count, PLAN_WIDTH), np.float32)
+
+    def forget(self) -> None:
+        """Become as new. `reset` leaves behind whatever has no bearing on how well it flies."""
+        self.progress[:] = blank_progress(self._sensor, len(self.progress))
 
     def reset(self, vehicle: int, errand: Errand, corners: Array) -> None:
         progress = self.progress[vehicle]

@@ -6,7 +6,7 @@ import numpy as np
 
 from quadtool_bridge.autonomy.depth import HITS, lens_for
 from quadtool_bridge.autonomy.itinerary import EDGE_WIDTH, MAX_EDGES
-from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.lanes import PLAN_HZ, Array
 from quadtool_bridge.autonomy.movers import MOVERS
 from quadtool_bridge.autonomy.reference import Envelope
 from quadtool_bridge.autonomy.route import MAX_CORNERS
@@ -14,6 +14,7 @@ from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.sight import SIGHT
 from quadtool_bridge.autonomy.surfaces import SURFACES
 
+PATIENCE = 1.2  # s
 VIEW_SHARE = 0.75  # of the sensor's view above and below, within which it climbs and descends into the unseen
 
 RIG = np.dtype(
@@ -27,6 +28,7 @@ RIG = np.dtype(
         ("descent", np.float32),
         ("side_view", np.float32),  # rad from the nose
         ("all_round", np.int32),  # whether it sees behind too
+        ("patience", np.int32),  # steps without headway, after which it creeps
         ("changes_level", np.int32),  # to pass movers; not in training, where the planner must learn to dodge them
         ("edge_count", np.int32),  # of a mission's fences
         ("edges", np.float32, (MAX_EDGES, EDGE_WIDTH)),
@@ -66,12 +68,12 @@ PROGRESS = np.dtype(
 )
 
 
-def rig_for(envelope: Envelope, sensor: Sensor) -> Array:
+def rig_for(envelope: Envelope, sensor: Sensor, hz: int = PLAN_HZ) -> Array:
     up, down, side = sensor.view_ahead
     slopes = (math.tan(math.radians(VIEW_SHARE * min(angle, 45))) for angle in (up, down))
     limits = envelope.radius, envelope.speed, envelope.acceleration
     view = sensor.mount.position, sensor.mount.attitude, *slopes, math.radians(side), side > 170
-    return np.array([(*limits, *view, False, 0, 0)], RIG)
+    return np.array([(*limits, *view, round(PATIENCE * hz), False, 0, 0)], RIG)
 
 
 def blank_progress(sensor: Sensor, count: int) -> Array:

@@ -5,13 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from quadtool_bridge.autonomy.controller import (
-    ACTION_COUNT,
-    FEATURE_COUNT,
-    FEATURE_SCALE,
-    TURN_FEATURES,
-    ControlLaw,
-)
+from quadtool_bridge.autonomy.controller import ACTION_COUNT, FEATURE_COUNT, FEATURE_SCALE, TURN_FEATURES
 from quadtool_bridge.autonomy.lanes import LANES, TARGET, Array, Block, blocks, columns, get, load, load4, put, write
 from quadtool_bridge.autonomy.vectors import (
     ONE,
@@ -34,12 +28,15 @@ from quadtool_bridge.autonomy.vectors import (
 )
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.airframe import Airframe
+from quadtool_sim.tasks.task import Scene
+from quadtool_sim.variant import FLIGHT, Variant
 from quadtool_sim.vehicle.body import acceleration_of
 from quadtool_sim.vehicle.conditions import Conditions, attitudes, horizontal_vectors, randomised, spatial_vectors
 from quadtool_sim.vehicle.fleet import Fleet
 
-TICKS_PER_STEP = 5  # an action is held this long in training, so that its effect stands out from the noise
-EPISODE_STEPS = 90
+TRAINING_HZ = 30  # an action is held for several ticks in training, so that its effect stands out from the noise
+EPISODE_SECONDS = 3
+ARRIVED = 0.1  # m
 ALTITUDE = 100.0  # m; the ground plays no part
 FARTHEST_START = 8.0  # m
 START_POOL = 16384
@@ -66,7 +63,13 @@ def _unseen_push(vehicles: Block, memory: Block, i: int, mass: Real, drag: Real)
 
 @kernel
 def _score(
-    fleet: Array, memories: Array, targets: Array, nominal: tuple[Real, Real, Real], observations: Array, rewards: Array
+    fleet: Array,
+    memories: Array,
+    targets: Array,
+    nominal: tuple[Real, Real, Real],
+    costs: tuple[Real, Real],
+    observations: Array,
+    rewards: Array,
 ) -> None:
     """Reward each vehicle for its state, and append what only the critics may know to its observation."""
     mass, roll_inertia, drag = nominal
@@ -78,7 +81,7 @@ def _score(
         distance, heading_error = norm(error), abs(wrapped(heading_of(attitude)))
         log_distance = math.log(ONE + distance / FINE_DISTANCE)
         upright = to_world(attitude, (ZERO, ZERO, ONE))[2]
-        cost = LOG_DISTANCE_COST * log_distance + DISTANCE_COST * distance + HEADING_COST * min(heading_error, ONE)
+        cost = costs[0] * log_distance + costs[1] * distance + HEADING_COST * min(heading_error, ONE)
         rewards[n] = -cost - TILT_COST * most(F(0.5) - upright, ZERO)
 
         at = FEATURE_COUNT
@@ -99,9 +102,13 @@ def _score(
 class Goto:
     action_count = ACTION_COUNT
 
-    def __init__(self, airframe: Airframe, count: int, seed: int) -> None:
-        rng = np.random.default_rng(seed)
-        self.fleet, self.law = Fleet(airframe, count, seed), ControlLaw(airframe.control_model, count)
+    def __init__(self, airframe: Airframe, count: int, seed: int, variant: Variant = FLIGHT, ticks: int = 0) -> None:
+        """An action is held for so many `ticks`; by default, as in training."""
+        rng, self._ticks = np.random.default_rng(seed), ticks or round(variant.control_hz / TRAINING_HZ)
+        self.steps_per_second, weight = variant.control_hz / self._ticks, F(variant.distance_weight)
+        self._distance_costs = weight * LOG_DISTANCE_COST, weight * DISTANCE_COST
+        self._episode_steps = math.ceil(EPISODE_SECONDS * self.steps_per_second)
+        self.fleet, self.law = Fleet(airframe, count, seed, variant.control_hz), variant.law(airframe, count)
         self._nominal = F(airframe.mass), F(airframe.inertia[0]), F(airframe.control_model.drag)
         self._costs = (BRISK_COSTS + airframe.sluggishness * (SLUGGISH_COSTS - BRISK_COSTS)).tolist()
         self.feature_scale = FEATURE_SCALE.copy()
@@ -111,29 +118,38 @@ class Goto:
         self._targets = blocks(TARGET, count)
         put(self._targets["position"], np.tile([0, 0, -ALTITUDE], (count, 1)))
         self.observations = np.zeros((count, FEATURE_COUNT + PRIVILEGED_COUNT), np.float32)
-        self._restart(np.arange(count), rng)
-        self.ages = np.arange(count) % EPISODE_STEPS  # staggered, so that every batch holds all phases of an episode
+        self.ages, self.succeeded = np.zeros(count, int), np.zeros(count, bool)
         self.figures: dict[str, float] = {}
-        self._observe()
+        self.reset(rng)
+        self.ages += np.arange(count) % self._episode_steps  # so that every batch holds all phases of an episode
 
     @property
     def state(self) -> list[Array]:
         return [self.fleet.vehicles, self.fleet.ticks, self.law.memory, self.observations, self.ages]
 
+    def reset(self, rng: np.random.Generator) -> None:
+        self.ages[:] = 0
+        self._restart(np.arange(self.fleet.count), rng)
+        self._observe()
+
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         change = actions - self.observations[:, FEATURE_COUNT - ACTION_COUNT : FEATURE_COUNT]
-        for tick in range(TICKS_PER_STEP):
+        for tick in range(self._ticks):
             if tick:
                 self.law.observe(self.fleet.estimate, self._targets)
             self.fleet.tick(self.law.command(actions))
-        self.ages[:] = (self.ages + 1) % (EPISODE_STEPS + 1)
+        self.ages[:] = (self.ages + 1) % (self._episode_steps + 1)
         self._restart(np.flatnonzero(self.ages == 0), rng)
         change_cost, effort_cost, swing_cost = self._costs
         rewards = self._observe() - (change_cost * change**2 + effort_cost * actions**2).sum(1)
         rewards -= swing_cost * np.hypot(*get(self.fleet.truth["rates"], self.fleet.count).T[:2])
         error = get(self._targets["position"] - self.fleet.truth["position"], self.fleet.count)
-        self.figures = {"distance": float(np.linalg.norm(error, axis=1).mean())}
-        return rewards, np.zeros(len(actions), bool), self.ages == EPISODE_STEPS
+        distances = np.linalg.norm(error, axis=1)
+        self.succeeded, self.figures = distances < ARRIVED, {"distance": float(distances.mean())}
+        return rewards * (self.ages > 0), np.zeros(len(actions), bool), self.ages == self._episode_steps
+
+    def scene(self, vehicle: int) -> Scene:
+        return Scene(np.array([0, 0, -ALTITUDE]))
 
     def _restart(self, which: Array, rng: np.random.Generator) -> None:
         put(columns(self.fleet.vehicles), self._starts[rng.integers(START_POOL, size=len(which))], which)
@@ -142,7 +158,15 @@ class Goto:
     def _observe(self) -> Array:
         rewards = np.empty(self.fleet.count, np.float32)
         self.observations[:, :FEATURE_COUNT] = self.law.observe(self.fleet.estimate, self._targets)
-        _score(self.fleet.vehicles, self.law.memory, self._targets, self._nominal, self.observations, rewards)
+        _score(
+            self.fleet.vehicles,
+            self.law.memory,
+            self._targets,
+            self._nominal,
+            self._distance_costs,
+            self.observations,
+            rewards,
+        )
         return rewards
 
 

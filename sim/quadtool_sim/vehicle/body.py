@@ -72,7 +72,7 @@ def _spin_rotor(body: Block, i: int, rotor: int, voltage: Real, up: Real, down: 
 
 
 @inline
-def _spin_rotors(body: Block, i: int, dt: Real) -> tuple[Quat, Quat]:
+def spin_rotors(body: Block, i: int, dt: Real) -> tuple[Quat, Quat]:
     voltage = ONE - body.battery_sag[i] * body.load[i] - body.battery_fade[i] * body.discharged[i]
     up, down = lag_share(dt, body.lag_up[i]), lag_share(dt, body.lag_down[i])
     s0, t0 = _spin_rotor(body, i, 0, voltage, up, down)
@@ -87,7 +87,7 @@ def _spin_rotors(body: Block, i: int, dt: Real) -> tuple[Quat, Quat]:
 
 
 @inline
-def _angular_acceleration(body: Block, i: int, rates: Vec, speeds: Quat, thrusts: Quat) -> Vec:
+def angular_acceleration(body: Block, i: int, rates: Vec, speeds: Quat, thrusts: Quat) -> Vec:
     t0, t1, t2, t3 = thrusts
     lever = body.lever[i]
     torque = lever * (t1 + t2 - t0 - t3), lever * (t0 + t2 - t1 - t3), body.torque_ratio[i] * (t0 + t1 - t2 - t3)
@@ -110,9 +110,9 @@ def acceleration_of(body: Block, i: int, velocity: Vec, attitude: Quat, speeds: 
 @inline
 def advance(body: Block, state: Block, i: int, dt: Real) -> None:
     """One step of `dt` seconds. The ground, z = 0, stops the vehicle dead and stands it level."""
-    speeds, thrusts = _spin_rotors(body, i, dt)
+    speeds, thrusts = spin_rotors(body, i, dt)
     old_rates, old_velocity, attitude = load(state.rates, i), load(state.velocity, i), load4(state.attitude, i)
-    rates = add_scaled(old_rates, _angular_acceleration(body, i, old_rates, speeds, thrusts), dt)
+    rates = add_scaled(old_rates, angular_acceleration(body, i, old_rates, speeds, thrusts), dt)
     half_turn = scale(add(old_rates, rates), F(0.25) * dt)
     attitude = turned(attitude, half_turn)
     velocity = add_scaled(old_velocity, acceleration_of(body, i, old_velocity, attitude, speeds, thrusts), dt)

@@ -62,11 +62,12 @@ VEHICLES = np.dtype(
 
 
 @inline
-def _take_delayed_setpoints(vehicles: Block, step: int) -> None:
+def _take_delayed_setpoints(vehicles: Block, step: int, hz: int) -> None:
     around, loop = vehicles.surroundings, vehicles.loop
+    now = np.int32(step % (QUEUED_TICKS * PHYSICS_HZ) + QUEUED_TICKS * PHYSICS_HZ)
     for i in range(LANES):
-        sent = np.uint32(step % (QUEUED_TICKS * STEPS_PER_TICK) + QUEUED_TICKS * STEPS_PER_TICK - int(around.delay[i]))
-        slot = sent // np.uint32(STEPS_PER_TICK) % np.uint32(QUEUED_TICKS)
+        sent = np.uint32(np.int32(now - np.int32(around.delay[i])) * np.int32(hz))
+        slot = np.uint32(sent // np.uint32(PHYSICS_HZ)) % np.uint32(QUEUED_TICKS)
         for k in range(4):
             loop.setpoint[k, i] = around.queue[4 * slot + k, i]
 
@@ -82,9 +83,10 @@ def _sample(vehicles: Block, draw: int) -> None:
 
 
 @inline
-def _tick(vehicles: Block, tick: int, stream: int) -> None:
-    for step in range(tick * STEPS_PER_TICK, (tick + 1) * STEPS_PER_TICK):
-        _take_delayed_setpoints(vehicles, step)
+def _tick(vehicles: Block, tick: int, hz: int, stream: int) -> None:
+    """At a rate that does not divide that of the physics, a tick begins with the next physics step."""
+    for step in range(-(-tick * PHYSICS_HZ // hz), -(-(tick + 1) * PHYSICS_HZ // hz)):
+        _take_delayed_setpoints(vehicles, step, hz)
         for i in range(LANES):
             store4(vehicles.body.throttles, i, throttles(vehicles.loop, vehicles.truth, i, DT))
         for i in range(LANES):
@@ -105,6 +107,7 @@ def _fly(
     curve: Real,
     tick: int,
     ticks: int,
+    hz: int,
     seed: int,
 ) -> None:
     for b in range(first, stop):
@@ -114,7 +117,7 @@ def _fly(
             for i in range(LANES):
                 queue[row, i], queue[row + 1, i], queue[row + 2, i] = load(command.rates, i)
                 queue[row + 3, i] = least(ONE, speed_for(command.thrust[i] / max_thrust, curve))
-            _tick(vehicles, now, scrambled(seed + b))
+            _tick(vehicles, now, hz, scrambled(seed + b))
 
 
 @kernel
@@ -135,11 +138,11 @@ def rotation_of(q: Array) -> Array:
 class Fleet:
     """`count` vehicles of one airframe. `truth` and `estimate` are `STATE` blocks that follow them."""
 
-    def __init__(self, airframe: Airframe, count: int, seed: int = 0) -> None:
-        self.airframe, self.count = airframe, count
+    def __init__(self, airframe: Airframe, count: int, seed: int = 0, hz: int = CONTROL_HZ) -> None:
+        self.airframe, self.count, self.hz = airframe, count, hz
         self.vehicles = blocks(VEHICLES, count)
         self.ticks = np.zeros((), np.int64)
-        self._stream = int(np.random.default_rng(seed).integers(2**31))
+        self.reseed(seed)
         self._throttle_curve = F(airframe.max_thrust), F(airframe.rotors.curve)
         self.hover_throttle = float(throttle_for(F(GRAVITY), *self._throttle_curve))
         self.reset(np.arange(len(self.vehicles) * LANES), Conditions(), position=(0, 0, 0))
@@ -160,6 +163,10 @@ class Fleet:
     def estimate(self) -> Array:
         return self.vehicles["estimate"]
 
+    def reseed(self, seed: int) -> None:
+        """Begin another stream of noise and gusts, at tick 0."""
+        self.ticks[...], self._stream = 0, int(np.random.default_rng(seed).integers(2**31))
+
     def reset(
         self,
         which: Array,
@@ -178,8 +185,8 @@ class Fleet:
                 put(self.vehicles[part][name], values, which)
 
     def tick(self, commands: Array, ticks: int = 1) -> None:
-        """Send `COMMAND` blocks to the rate loops, and fly for some 150 Hz ticks."""
-        arguments = self.vehicles, commands, *self._throttle_curve, int(self.ticks), ticks, self._stream
+        """Send `COMMAND` blocks to the rate loops, and fly for some ticks."""
+        arguments = self.vehicles, commands, *self._throttle_curve, int(self.ticks), ticks, self.hz, self._stream
         spread(_fly, len(self.vehicles), max(1, 64 // ticks), *arguments)
         self.ticks += ticks
 

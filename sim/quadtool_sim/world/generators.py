@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.errors import InputError
 from quadtool_sim.vehicle.conditions import horizontal_vectors
 from quadtool_sim.world.shapes import BOX, CYLINDER, SHAPE, SPHERE, make_shapes
 from quadtool_sim.world.walls import hurdles, maze
@@ -103,6 +104,21 @@ def _hurdles(rng: Generator) -> tuple[Array, list[Array]]:
     return size, [hurdles(rng, size)]
 
 
+def _city(rng: Generator) -> tuple[Array, list[Array]]:
+    """The HRL-SAC paper's field: mapped towers, among unmapped masts, gantries and birds."""
+    size = np.array([200.0, 110, 110])
+    low = size * [1, 1, 0.35]  # where the gantries and birds are
+    plots = np.stack(np.meshgrid(np.linspace(30, 170, 7), np.linspace(11, 99, 5), 0), axis=-1).reshape(-1, 3)
+    sizes = rng.uniform([8, 8, 25], [14, 14, 110], plots.shape)
+    centres = plots + rng.uniform(-5, 5, plots.shape) * [0.4, 1, 0] - sizes * [0, 0, 0.5]
+    towers = make_shapes(BOX, centres, sizes, yaw=rng.uniform(-0.4, 0.4, len(plots)), mapped=True)
+    gantries, birds = _boxes(rng, low, 0.023, [4, 0.4, 0.5], [10, 1, 3], aloft=True), _balls(rng, low, 0.1, 2.0)
+    for tower in towers:  # no bird may come out of a wall
+        tracks = birds["centre"][:, None, :2] + np.linspace(0, 1, 6)[:, None] * birds["leg"][:, None, :2]
+        birds = birds[(abs(tracks - tower["centre"][:2]) > tower["half"][:2] + 2).any(axis=2).all(axis=1)]
+    return size, [towers, _poles(rng, size, 0.018, 2.0), gantries, birds]
+
+
 KINDS: dict[str, Callable[[Generator], tuple[Array, list[Array]]]] = {
     "forest": _forest,
     "yard": _yard,
@@ -113,12 +129,14 @@ KINDS: dict[str, Callable[[Generator], tuple[Array, list[Array]]]] = {
     "grove": _grove,
     "maze": _maze,
     "hurdles": _hurdles,
+    "city": _city,
 }
+SMALL = [kind for kind in KINDS if kind != "city"]
 WALLED = "maze", "hurdles"  # whose walls stay whole, and which take longer
 SUITES = {kind: [kind] for kind in KINDS} | {
-    "mixed": list(KINDS),
+    "mixed": SMALL,
     "gate": ["forest", "yard", "forest", "streets", "forest", "yard", "forest", "forest"],
-    "training": [*KINDS, "forest", "thicket", "crowd", "crowd", "crowd", "aviary", "maze", "grove"],
+    "training": [*SMALL, "forest", "thicket", "crowd", "crowd", "crowd", "aviary", "maze", "grove"],
 }
 
 
@@ -133,6 +151,8 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
         start[1], goal[1] = rng.permutation([1, 5]) * size[1] / 6
     if kind == "grove":  # under the crowns
         start[2], goal[2] = -rng.uniform(0.7, 1.5, 2)
+    if kind == "city":
+        start[2], goal[2] = -rng.uniform(8, 15, 2)
     if rng.random() < 0.25:  # the vehicle starts facing away from its goal
         start, goal = goal, start
     shapes = np.concatenate(groups)
@@ -150,6 +170,11 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
     low, high = growth * np.array([[0, 0, -size[2]], [size[0], size[1], 0]])
     time_limit = round((6 if kind in WALLED else 1.2) * growth * max(size[0], 28))
     return World(f"{kind}-{seed}", low, high, growth * start, growth * goal, time_limit, shapes)
+
+
+def require_suite(name: object) -> None:
+    if name not in (names := ["mixed", *KINDS]):
+        raise InputError(f"there is no suite {name!r}: choose from {', '.join(names)}")
 
 
 def suite(name: str, family: int, count: int, radius: float, seed: int = 0) -> list[World]:

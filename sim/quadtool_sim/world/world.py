@@ -79,6 +79,15 @@ class World:
                 raise InputError(f"{self.name}: the {name} is {place} obstacle {k}")
 
 
+def world_files(folder: Path) -> list[Path]:
+    files = sorted(
+        path for path in folder.iterdir() if path.suffix.lower() == ".json" and not path.name.startswith(".")
+    )
+    if not files:
+        raise InputError(f"{folder} holds no world files (*.json)")
+    return files
+
+
 def load_world(path: Path) -> World:
     gc.disable()  # with thousands of obstacles, it would take longer than the reading
     try:

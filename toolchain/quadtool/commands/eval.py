@@ -4,21 +4,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from quadtool.console import say, tracked
-from quadtool.evaluation.course import Entrant
-from quadtool.evaluation.parallel import fly_worlds, group_count, workers
+from quadtool.evaluation.course import Entrant, write_flight
+from quadtool.evaluation.parallel import fly_worlds, group_count
 from quadtool.evaluation.tally import report, tally
 from quadtool.evaluation.worst import Ranking
 from quadtool.importing.sites import read_prior_map
+from quadtool.jobs import workers
 from quadtool.reporting.evaluation import evaluation_page
 from quadtool.reporting.page import REPORT, write_page
 from quadtool.reporting.results import RESULTS, Results, results_of
 from quadtool.workspace import chosen_bundle, make_folder, new_folder
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.cli import Result
-from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import write_json
-from quadtool_sim.world.generators import EVALUATION, KINDS, suite
-from quadtool_sim.world.world import load_world
+from quadtool_sim.world.generators import EVALUATION, require_suite, suite
+from quadtool_sim.world.world import load_world, world_files
 
 EVALUATIONS = Path("evaluations")
 
@@ -30,19 +30,21 @@ def run(options: Namespace) -> Result:
     shielded = learned if options.shield is None else options.shield  # the paper's baseline has none
     planner = bundle.graph("planner") if learned else None
     entrant = replace(Entrant.of(bundle), planner=planner, shielded=shielded, known=known)
-    if options.suite not in (names := ["mixed", *KINDS]):
-        raise InputError(f"there is no suite {options.suite!r}: choose from {', '.join(names)}")
-    files = _world_files(options.worlds)[: options.count] if options.worlds else []
+    require_suite(options.suite)
+    files = world_files(options.worlds)[: options.count] if options.worlds else []
     count, radius = len(files) or options.count or 200, entrant.airframe.radius
-    with workers(group_count(count)) as spread:
-        worlds = list(spread(load_world, files)) or suite(options.suite, EVALUATION, count, radius, options.seed)
+    with workers(group_count(count), options.ray) as spread:
+        read = map if options.ray else spread.map  # a cluster does not have this computer's files
+        worlds = list(read(load_world, files)) or suite(options.suite, EVALUATION, count, radius, options.seed)
         for world in worlds:
             world.require_room(radius)
         if options.trajectories:
             make_folder(options.trajectories)
-        ranking, verdicts = Ranking(), fly_worlds(spread, entrant, worlds, options.seed, options.trajectories)
+        ranking, verdicts = Ranking(), fly_worlds(spread, entrant, worlds, options.seed)
         for world, verdict in zip(worlds, tracked(verdicts, "Flying", count), strict=True):
             ranking.add(world, verdict)
+            if options.trajectories:
+                write_flight(options.trajectories, world, verdict)
     summary = {
         "bundle": str(bundle.path),
         "precision": options.precision,
@@ -66,12 +68,3 @@ def _store(results: Results, name: str) -> str | None:
         say(f"There is no report, since {EVALUATIONS} cannot be written to: {error.strerror}")
         return None
     return str(folder / REPORT)
-
-
-def _world_files(folder: Path) -> list[Path]:
-    files = sorted(
-        path for path in folder.iterdir() if path.suffix.lower() == ".json" and not path.name.startswith(".")
-    )
-    if not files:
-        raise InputError(f"{folder} holds no world files (*.json)")
-    return files

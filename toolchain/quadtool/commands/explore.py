@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from quadtool.console import say
-from quadtool.evaluation.course import Entrant, fly_briefed
+from quadtool.evaluation.course import Entrant, fly_briefed, write_flight
 from quadtool.evaluation.coverage import coverage
 from quadtool.importing.sites import read_prior_map, read_world
 from quadtool.sitl.session import Sortie, fly_sortie
@@ -36,9 +36,11 @@ def run(options: Namespace) -> Result:
     else:
         say(f"Exploring {world.name}")
         try:
-            (verdict,) = fly_briefed(Entrant.of(bundle), [world], [briefing], options.seed, options.trajectories)
+            (verdict,) = fly_briefed(Entrant.of(bundle), [world], [briefing], options.seed)
         finally:
             save_map(options.out, briefing.known)
+        if options.trajectories:
+            write_flight(options.trajectories, world, verdict)
         mapped, score = verdict.cause == MAPPED, verdict.score
         summary |= {"outcome": "success" if mapped else score.outcome, "cause": None if mapped else verdict.cause}
         summary |= {"time": score.time, "length": score.length, "clearance": score.clearance}

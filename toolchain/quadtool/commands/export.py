@@ -16,6 +16,8 @@ def run(options: Namespace) -> Result:
     run = Run.open(folder)
     if run.unfinished:
         raise InputError(f"{folder} has not finished training: resume it with `{run.resume_command}`")
+    if "controller" not in run.gates:
+        raise InputError(f"{folder} holds one of the KPPO paper's tasks, and no policy that PX4 can fly")
     if options.out:
         claim_folder(options.out)
     say(f"Exporting {folder}" if options.run else f"Taking the last run, {folder}")
@@ -27,7 +29,7 @@ def run(options: Namespace) -> Result:
     gates = {
         (role, kind): graph.gate for role, entry in manifest.policies.items() for kind, graph in entry.graphs.items()
     }
-    passed = all(gate.passed for gate in gates.values())
+    passed = all(gate.passed for gate in gates.values()) and run.record.variant.recipe == "fast"
     lines = [gate_report(f"{kind} {role}", gate) for (role, kind), gate in gates.items()]
     lines.append(f"Wrote {out}. " + ("Next: quadtool sitl" if passed else "It will refuse to fly."))
     summary: dict[str, Any] = {"run": str(folder), "bundle": str(out), "passed": passed}

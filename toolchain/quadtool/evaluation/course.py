@@ -9,8 +9,8 @@ import numpy as np
 
 from quadtool.evaluation.mpc import Mpc
 from quadtool.evaluation.trace import Trace, Tracer
-from quadtool_bridge.autonomy.lanes import CONTROL_HZ, STATE, Array, blocks, columns, only_lane
-from quadtool_bridge.autonomy.navigator import Briefing, Intervention, Navigator, learned
+from quadtool_bridge.autonomy.lanes import CONTROL_HZ, PLAN_HZ, STATE, Array, blocks, columns, only_lane
+from quadtool_bridge.autonomy.navigator import Briefing, Intervention, Navigator, Steering, learned
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.route import GOAL_RADIUS
 from quadtool_bridge.autonomy.sensor import Sensor
@@ -18,11 +18,13 @@ from quadtool_bridge.bundle import Bundle, OnnxPolicy
 from quadtool_bridge.shield_log import write_shield_log
 from quadtool_sim.airframe import Airframe, airframe_of
 from quadtool_sim.flights import ESTIMATE_LAG, Flights
+from quadtool_sim.tasks.single_layer import straight_on
+from quadtool_sim.variant import FLIGHT, Variant
 from quadtool_sim.vehicle.conditions import standard
 from quadtool_sim.world.score import Score, score, write_trajectory
 from quadtool_sim.world.world import World
 
-HOVER_STEPS = 30  # flown on after a navigator has nowhere left to go
+HOVER_TIME = 3.0  # s flown on after a navigator has nowhere left to go
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Entrant:
     planner: bytes | None  # None takes the MPC baseline
     shielded: bool = True
     known: OccupancyMap | None = None  # from an earlier flight
+    variant: Variant = FLIGHT
 
     @classmethod
     def of(cls, bundle: Bundle) -> "Entrant":
@@ -53,26 +56,29 @@ class Verdict:
     trace: Trace | None = field(default=None, repr=False, compare=False)
 
 
-def fly_together(entrant: Entrant, worlds: Sequence[World], seed: int, trajectories: Path | None) -> list[Verdict]:
-    return fly_briefed(
-        entrant,
-        worlds,
-        [world.briefing(entrant.airframe.radius, entrant.known) for world in worlds],
-        seed,
-        trajectories,
-    )
+def fly_together(entrant: Entrant, worlds: Sequence[World], seed: int) -> list[Verdict]:
+    return fly_briefed(entrant, worlds, [w.briefing(entrant.airframe.radius, entrant.known) for w in worlds], seed)
 
 
-def fly_briefed(
-    entrant: Entrant, worlds: Sequence[World], briefings: Sequence[Briefing], seed: int, trajectories: Path | None
-) -> list[Verdict]:
+def fly_briefed(entrant: Entrant, worlds: Sequence[World], briefings: Sequence[Briefing], seed: int) -> list[Verdict]:
     """A vehicle for each world, 64 at most. Each navigator gets its briefing, its estimate and its scans."""
-    rng, count, envelope = np.random.default_rng(seed), len(worlds), entrant.airframe.envelope
-    flights = Flights(entrant.airframe, entrant.sensor, OnnxPolicy(entrant.controller), worlds, count, seed)
+    rng, count, variant = np.random.default_rng(seed), len(worlds), entrant.variant
+    airframe, sensor, controller = entrant.airframe, entrant.sensor, OnnxPolicy(entrant.controller)
+    planners = [variant.planner(airframe, sensor, 1) for _ in worlds]
+
+    def single_layer(features: Array) -> Array:
+        return controller(np.hstack([np.vstack([planner.features for planner in planners]), features]))
+
+    flights = Flights(
+        airframe, sensor, single_layer if variant.single_layer else controller, worlds, count, seed, variant
+    )
     flights.start(np.arange(count), np.arange(count), standard(rng, count), np.zeros(count))
-    policy = learned(OnnxPolicy(entrant.planner)) if entrant.planner else None
+    policy: Steering | None = learned(OnnxPolicy(entrant.planner)) if entrant.planner else None
+    policy = straight_on if variant.single_layer else policy
     flying = {
-        k: Navigator(envelope, entrant.sensor, briefing, policy or Mpc(envelope), entrant.shielded)
+        k: Navigator(
+            airframe.envelope, sensor, briefing, policy or Mpc(airframe.envelope), entrant.shielded, 0, planners[k]
+        )
         for k, briefing in enumerate(briefings)
     }
     goals = np.array([[math.inf] * 3 if b.explores else b.errand.goal for b in briefings])
@@ -84,9 +90,12 @@ def fly_briefed(
         for k, navigator in flying.items():
             only_lane(estimate)[:] = columns(flights.fleet.estimate)[0, :, k]
             plans[k] = navigator.plan(estimate, flights.scan(draw, range(k, k + 1))[0], now, ESTIMATE_LAG)
-            navigator.review()
+            if (
+                variant.recipe == "fast" and navigator.steps * PLAN_HZ % variant.plan_hz < PLAN_HZ
+            ):  # the paper never replans
+                navigator.review()
             if navigator.guide.ending:
-                limits[k] = min(limits[k], now + HOVER_STEPS / 10)
+                limits[k] = min(limits[k], now + HOVER_TIME)
         positions, room = flights.fly(plans)
         rows.append(np.dstack([positions, room]))
         tracer.note(draw, flying)
@@ -94,15 +103,17 @@ def fly_briefed(
         arrived = np.linalg.norm(positions - goals, axis=2) < GOAL_RADIUS - 0.001
         for k in flying.keys() & np.flatnonzero((arrived | ~(room > 0)).any(axis=0) | (flights.times > limits)):
             world, log = replace(worlds[k], goal=goals[k]), np.concatenate([part[:, k] for part in rows])
-            verdicts[k] = replace(_judged(world, flying.pop(k), log, trajectories), trace=tracer.trace(k, log[:, 3]))
+            verdicts[k] = replace(_judged(world, flying.pop(k), log), trace=tracer.trace(k, log))
     return [verdicts[k] for k in range(count)]
 
 
-def _judged(world: World, navigator: Navigator, log: Array, trajectories: Path | None) -> Verdict:
-    times, positions = np.arange(len(log)) / CONTROL_HZ, log[:, :3]
-    if trajectories:
-        write_trajectory(trajectories, world, times, positions)
-        write_shield_log(trajectories, world.name, navigator.interventions)
-    result = score(world, times, positions, log[:, 3])
+def write_flight(folder: Path, world: World, verdict: Verdict) -> None:
+    assert verdict.trace
+    write_trajectory(folder, world, np.arange(len(verdict.trace.positions)) / CONTROL_HZ, verdict.trace.positions)
+    write_shield_log(folder, world.name, verdict.interventions)
+
+
+def _judged(world: World, navigator: Navigator, log: Array) -> Verdict:
+    result = score(world, np.arange(len(log)) / CONTROL_HZ, log[:, :3], log[:, 3])
     cause = navigator.guide.ending if result.outcome == "did not arrive" else None
     return Verdict(world.name, result, cause or result.cause, navigator.steps, navigator.interventions)

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from quadtool.evaluation.course import Entrant
-from quadtool.evaluation.parallel import fly_worlds, group_count, workers
+from quadtool.evaluation.parallel import fly_worlds, group_count
+from quadtool.jobs import workers
 from quadtool_bridge.gate import Check, Gate
 from quadtool_sim.world.generators import GATE, suite
 

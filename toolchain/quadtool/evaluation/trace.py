@@ -21,6 +21,7 @@ class Trace:
     plans: Array  # in force
     draws: list[int]  # of each step's LiDAR noise
     routes: list[tuple[int, Array]]  # the step at which each was first followed, and its corners
+    positions: Array  # at every tick
     clearances: Array  # m, at every tick
 
 
@@ -40,10 +41,13 @@ class Tracer:
         self._draws.append(draw)
         self._sample()
 
-    def trace(self, vehicle: int, clearances: Array) -> Trace:
+    def trace(self, vehicle: int, log: Array) -> Trace:
+        """`log` has a row for each tick: the position and the clearance."""
         states, targets, commands, plans = np.hsplit(np.array([row[:, vehicle] for row in self._rows]), [13, 23, 27])
         draws = [draw + vehicle for draw in self._draws]  # as the LiDAR does
-        return Trace(states, targets, commands, plans, draws, self._routes[vehicle], clearances.astype(np.float32))
+        return Trace(
+            states, targets, commands, plans, draws, self._routes[vehicle], log[:, :3], log[:, 3].astype(np.float32)
+        )
 
     def _sample(self) -> None:
         flights = self._flights

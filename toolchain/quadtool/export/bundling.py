@@ -8,12 +8,11 @@ from quadtool.console import say
 from quadtool.evaluation.controller_gate import controller_gate
 from quadtool.evaluation.course import Entrant
 from quadtool.evaluation.planner_gate import planner_gate
-from quadtool.export.graphs import to_onnx
+from quadtool.export.graphs import CHANNELS_OF, to_onnx
 from quadtool.learning.actor import FrozenActor
 from quadtool.training.run import Run
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.bundle import (
-    CHANNELS,
     MANIFEST,
     PRECISIONS,
     Graph,
@@ -37,18 +36,21 @@ SPREADS = 0.0, 0.01, 0.3, 1.0, 3.0, 1000.0  # of the scaled inputs: from equilib
 
 
 def build_bundle(run: Run) -> tuple[Manifest, Graphs]:
-    record, airframe = run.record, run.record.airframe
-    actors = {role: run.policy(role) for role in run.gates}
-    graphs = {(role, kind): to_onnx(actor, role, kind) for role, actor in actors.items() for kind in PRECISIONS}
+    record, airframe, variant = run.record, run.record.airframe, run.record.variant
+    actors = {role: run.policy(role) for role in CHANNELS_OF[variant.recipe] if role in run.gates}
+    graphs = {
+        (role, kind): to_onnx(actor, kind, role, variant.recipe)
+        for role, actor in actors.items()
+        for kind in PRECISIONS
+    }
     policies = {key: OnnxPolicy(graph) for key, graph in graphs.items()}
 
     def flown(role: Role, kind: Precision) -> Gate:
         say(f"Flying the {kind} {role}'s gate")
         if role == "controller":
-            return controller_gate(policies[role, kind], airframe, record.seed)
-        return planner_gate(
-            Entrant(airframe, record.sensor, graphs["controller", kind], graphs[role, kind]), record.seed
-        )
+            return controller_gate(policies[role, kind], airframe, record.seed, variant)
+        entrant = Entrant(airframe, record.sensor, graphs["controller", kind], graphs[role, kind], variant=variant)
+        return planner_gate(entrant, record.seed)
 
     entries = {}
     for role, actor in actors.items():
@@ -63,7 +65,7 @@ def build_bundle(run: Run) -> tuple[Manifest, Graphs]:
             )
             for kind in PRECISIONS
         }
-        inputs, outputs = CHANNELS[role]
+        inputs, outputs = CHANNELS_OF[variant.recipe][role]
         entries[role] = PolicyEntry(
             inputs=inputs, outputs=outputs, reference_inputs=references.tolist(), graphs=described
         )

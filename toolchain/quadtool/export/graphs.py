@@ -8,9 +8,15 @@ from onnx import NodeProto, TensorProto, checker, helper, numpy_helper
 
 from quadtool.learning.actor import FrozenActor
 from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.bundle import CHANNELS, INPUT, OUTPUT, Precision, Role
+from quadtool_bridge.bundle import CHANNELS, INPUT, OUTPUT, Channel, Precision, Role
+from quadtool_sim.paper import law, planner
+from quadtool_sim.variant import Recipe
 
 OPSET, IR_VERSION = 17, 8  # old enough for the onnxruntime that JetPack's Python 3.10 gets
+CHANNELS_OF: dict[Recipe, dict[Role, tuple[tuple[Channel, ...], tuple[Channel, ...]]]] = {
+    "fast": CHANNELS,
+    "paper": {"controller": (law.FEATURES, law.ACTIONS), "planner": (planner.FEATURES, planner.ACTIONS)},
+}
 
 
 class _Builder:
@@ -37,8 +43,13 @@ def _quantised(weight: Array) -> tuple[Array, Array]:
     return np.rint(weight / steps[:, None]).astype(np.int8), steps
 
 
-def to_onnx(actor: FrozenActor, role: Role, precision: Precision) -> bytes:
-    """int8 quantises the weights only: rounded activations would leave a dead band around the target."""
+def to_onnx(
+    actor: FrozenActor, precision: Precision = "fp32", role: Role | None = None, recipe: Recipe = "fast"
+) -> bytes:
+    """int8 quantises the weights only: rounded activations would leave a dead band around the target.
+
+    Given its role, a graph names its inputs and outputs.
+    """
     graph, layers = _Builder(), []
     x = graph.add("Mul", INPUT, actor.scale.numpy())
     x = graph.add("Min", graph.add("Max", x, actor.low.numpy()), actor.high.numpy())
@@ -61,11 +72,12 @@ def to_onnx(actor: FrozenActor, role: Role, precision: Precision) -> bytes:
     widths = {INPUT: len(actor.scale), OUTPUT: len(layers[-1][1])}
     inputs, outputs = ([helper.make_tensor_value_info(n, TensorProto.FLOAT, ["batch", w])] for n, w in widths.items())
     model = helper.make_model(
-        helper.make_graph(graph.nodes, role, inputs, outputs, graph.constants),
+        helper.make_graph(graph.nodes, role or "policy", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="quadtool",
     )
-    helper.set_model_props(model, dict(zip(widths, map(json.dumps, CHANNELS[role]), strict=True)))
+    if role:
+        helper.set_model_props(model, dict(zip(widths, map(json.dumps, CHANNELS_OF[recipe][role]), strict=True)))
     checker.check_model(model)
     return model.SerializeToString()

@@ -1,1 +1,1 @@
-"""Networks, replay and the SAC update."""
+"""The learners, and the networks, replay and training loop that they share."""

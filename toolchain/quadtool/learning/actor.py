@@ -1,4 +1,4 @@
-"""The squashed Gaussian policy, while it learns and once it is frozen."""
+"""The policy, while it learns and once it is frozen."""
 
 import math
 from dataclasses import dataclass
@@ -12,33 +12,44 @@ from torch.nn.functional import linear, silu
 from quadtool.learning.arrays import load_arrays, save_arrays
 from quadtool.learning.network import Network, Pass
 from quadtool_bridge.autonomy.lanes import Array
+from quadtool_sim.tasks.task import INPUT_LIMIT
 
 LOG_STD_MIDDLE, LOG_STD_SPAN = -2.0, 2.5
-INPUT_LIMIT = 4.0  # scaled features are clipped to this, here and in the exported graph; rounding error grows with it
 
 
-class Sampler:
-    """Draws actions from an actor network for a batch of features, and takes gradients back through the draw.
+class Actor:
+    """Runs an actor network on a batch of features. Its first `actions` outputs are the means, before tanh.
 
     A centred actor has its mean at all-zero features subtracted, so a vehicle on its target gets exactly no command.
     """
 
-    def __init__(self, network: Network, batch: int, centred: bool) -> None:
+    def __init__(self, network: Network, actions: int, batch: int, centred: bool) -> None:
         inputs = network.parameters.new_zeros(network.sizes[0], batch + centred)
         self._pass, self._centred = Pass(network, inputs), centred
         self.features = inputs[:, :batch]
-        self._mean, self._raw_std = self._pass.output[0, :, :batch].chunk(2)
-        self._mean_gradient, self._raw_std_gradient = self._pass.output_gradient.zero_()[0, :, :batch].chunk(2)
-        actions = len(self._mean)
-        self._centre, self._centre_gradient = (
-            t[0, :actions, batch:] for t in (self._pass.output, self._pass.output_gradient)
-        )
-        self._constant = -actions * (0.5 * math.log(2 * math.pi) + LOG_STD_MIDDLE)
+        both = self._pass.output[0], self._pass.output_gradient.zero_()[0]
+        self._mean, self.mean_gradient = (t[:actions, :batch] for t in both)
+        self._rest, self._rest_gradient = (t[actions:, :batch] for t in both)
+        self._centre, self._centre_gradient = (t[:actions, batch:] for t in both)
+
+    def means(self) -> Tensor:
+        self._pass.forward()
+        return self._mean - self._centre if self._centred else self._mean.clone()
+
+    def backward(self) -> None:
+        """From `mean_gradient` to the network's gradient."""
+        if self._centred:
+            torch.sum(self.mean_gradient, 1, keepdim=True, out=self._centre_gradient).neg_()
+        self._pass.backward()
+
+
+class Sampler(Actor):
+    """A squashed Gaussian, whose network also gives the spread. Gradients go back through the draw."""
 
     def draw(self, generator: torch.Generator) -> Tensor:
         self._pass.forward()
         self._noise = torch.randn(self._mean.shape, generator=generator, device=self._mean.device)
-        self._std_share = self._raw_std.tanh()
+        self._std_share = self._rest.tanh()
         self._spread = self._std_share.mul(LOG_STD_SPAN).add_(LOG_STD_MIDDLE).exp_().mul_(self._noise)
         unsquashed = self._mean + self._spread
         self._actions = (unsquashed.sub_(self._centre) if self._centred else unsquashed).tanh_()
@@ -49,16 +60,14 @@ class Sampler:
         terms = (
             self._slope.log().add_(self._std_share, alpha=LOG_STD_SPAN).addcmul_(self._noise, self._noise, value=0.5)
         )
-        return terms.sum(0).neg_().add_(self._constant)
+        return terms.sum(0).neg_().add_(-len(terms) * (0.5 * math.log(2 * math.pi) + LOG_STD_MIDDLE))
 
-    def backward(self, action_gradient: Tensor, weight: float) -> None:
+    def backward_through_draw(self, action_gradient: Tensor, weight: float) -> None:
         """Set the network's gradient for the loss `action_gradient · actions + weight × Σ log_probability`."""
-        torch.add(action_gradient.mul_(self._slope), self._actions, alpha=2 * weight, out=self._mean_gradient)
+        torch.add(action_gradient.mul_(self._slope), self._actions, alpha=2 * weight, out=self.mean_gradient)
         std_slope = self._std_share.square().sub_(1).mul_(-LOG_STD_SPAN)
-        torch.mul((self._mean_gradient * self._spread).sub_(weight), std_slope, out=self._raw_std_gradient)
-        if self._centred:
-            torch.sum(self._mean_gradient, 1, keepdim=True, out=self._centre_gradient).neg_()
-        self._pass.backward()
+        torch.mul((self.mean_gradient * self._spread).sub_(weight), std_slope, out=self._rest_gradient)
+        self.backward()
 
 
 @dataclass
@@ -77,10 +86,10 @@ class FrozenActor:
         self.centre = self._mean(torch.zeros(1, len(self.scale))) * self.centred
 
     @classmethod
-    def of(cls, network: Network, scale: Array, centred: bool) -> "FrozenActor":
+    def of(cls, network: Network, actions: int, scale: Array, centred: bool) -> "FrozenActor":
         layers = [(weight[0].cpu().clone(), bias[0, :, 0].cpu().clone()) for weight, bias in network.layers]
         weight, bias = layers.pop()
-        return cls(torch.from_numpy(scale), [*layers, (weight.chunk(2)[0], bias.chunk(2)[0])], centred)
+        return cls(torch.from_numpy(scale), [*layers, (weight[:actions], bias[:actions])], centred)
 
     def __call__(self, features: Array) -> Array:
         scaled = (torch.from_numpy(features) * self.scale).clamp_(self.low, self.high)

@@ -27,6 +27,12 @@ class Network:
             weight.normal_(0, 1 / math.sqrt(weight.shape[2]), generator=generator)
         self.layers[-1][0].mul_(last_gain)
 
+    def twin(self, generator: torch.Generator) -> "Network":
+        """A copy, to serve as a target network."""
+        twin = Network(self.sizes, self.members, generator)
+        twin.parameters.copy_(self.parameters)
+        return twin
+
     def _layers_in(self, flat: Tensor) -> list[tuple[Tensor, Tensor]]:
         shapes = [(self.members, m, width) for n, m in pairwise(self.sizes) for width in (n, 1)]
         views = [part.view(shape) for part, shape in zip(flat.split(list(map(math.prod, shapes))), shapes, strict=True)]
@@ -73,15 +79,13 @@ class Pass:
 
 
 class Adam:
-    BETAS = 0.9, 0.99
-
-    def __init__(self, parameters: Tensor) -> None:
-        self._parameters = parameters
+    def __init__(self, parameters: Tensor, betas: tuple[float, float]) -> None:
+        self._parameters, self._betas = parameters, betas
         self.mean, self.square = torch.zeros_like(parameters), torch.zeros_like(parameters)
 
     def step(self, gradient: Tensor, rate: float, number: int) -> None:
         """Take step `number`, counted from 1."""
-        first, second = self.BETAS
+        first, second = self._betas
         self.mean.lerp_(gradient, 1 - first)
         self.square.lerp_(gradient.square(), 1 - second)
         rate *= math.sqrt(1 - second**number) / (1 - first**number)

@@ -3,100 +3,92 @@
 import math
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor
 
 from quadtool.learning.actor import Sampler
-from quadtool.learning.network import Adam, Network, Pass
-from quadtool.learning.replay import Batch
-from quadtool_bridge.schema import Schema
+from quadtool.learning.learner import Widths, moments
+from quadtool.learning.network import Network, Pass
+from quadtool.learning.off_policy import OffPolicy
+from quadtool.learning.settings import SacSettings
 
 
-class SacSettings(Schema):
-    updates: PositiveInt
-    environments: PositiveInt
-    updates_per_step: PositiveInt  # for each step of all the environments
-    warm_up_steps: PositiveInt
-    replay_size: PositiveInt
-    batch: PositiveInt = 256
-    actor_layers: tuple[PositiveInt, ...]
-    critic_layers: tuple[PositiveInt, ...]
-    centred: bool
-    gamma: PositiveFloat
-    horizon: PositiveInt  # steps of reward in each critic target
-    huber: PositiveFloat  # the critic error beyond which its loss grows linearly
-    tau: PositiveFloat
-    actor_interval: PositiveInt = 2
-    critic_rate: PositiveFloat
-    actor_rate: PositiveFloat
-    final_rate_share: PositiveFloat = 0.03  # both rates fall to this share along a cosine
-    temperature: PositiveFloat  # at the start
-    entropy: float  # the target, for each action
-
-
-class Sac:
-    """The actor sees the first `features` rows of an observation. The critics also see the simulator's truth."""
-
-    def __init__(
-        self, settings: SacSettings, features: int, observations: int, actions: int, generator: torch.Generator
-    ) -> None:
-        self._settings, self._generator = settings, generator
-        self._observations, self._target_entropy = observations, settings.entropy * actions
-        critic_sizes = observations + actions, *settings.critic_layers, 1
-        self.actor = Network((features, *settings.actor_layers, 2 * actions), 1, generator, last_gain=0.1)
-        self.critics, self.targets = (Network(critic_sizes, 2, generator, last_gain=0.1) for _ in range(2))
-        self.targets.parameters.copy_(self.critics.parameters)
-        self.actor_adam, self.critic_adam = Adam(self.actor.parameters), Adam(self.critics.parameters)
+class Sac(OffPolicy):
+    def __init__(self, settings: SacSettings, widths: Widths, generator: torch.Generator) -> None:
+        super().__init__(settings, widths, generator, outputs=2 * widths.actions, critics=2)
+        self._settings, self._followed = settings, self._network_to_follow(settings)
+        self.targets = self._followed.twin(generator)
+        self._target_pass = Pass(self.targets, self.batch.later[: self.targets.sizes[0]])
         self.log_temperature = torch.tensor(math.log(settings.temperature), dtype=torch.float64)
-
-        self.batch = batch = Batch(observations, actions, settings.batch, generator.device)
-        self._sampler = Sampler(self.actor, settings.batch, settings.centred)
-        self._critic_pass, self._target_pass = Pass(self.critics, batch.now), Pass(self.targets, batch.later)
-        self._features, self._next_features = batch.now[:features], batch.later[:features]
-        self._actions, self._next_actions = batch.now[observations:], batch.later[observations:]
+        self._sampler, self._explorer = (
+            Sampler(self.actor, widths.actions, count, settings.centred)
+            for count in (settings.batch, settings.environments)
+        )
 
     @property
     def temperature(self) -> float:
         return math.exp(self.log_temperature.item())
 
     @property
-    def state(self) -> list[torch.Tensor]:
-        networks, adams = (self.actor, self.critics, self.targets), (self.actor_adam, self.critic_adam)
-        return [
-            *(n.parameters for n in networks),
-            *(t for a in adams for t in (a.mean, a.square)),
-            self.log_temperature,
-        ]
+    def figures(self) -> dict[str, float]:
+        return {"temperature": self.temperature}
 
-    def update(self, number: int) -> None:
-        """Learn from `batch`. Updates are numbered from 1."""
-        settings = self._settings
-        cosine = 0.5 + 0.5 * math.cos(math.pi * number / settings.updates)
-        share = settings.final_rate_share + (1 - settings.final_rate_share) * cosine
-        self.critic_gradient()
-        self.critic_adam.step(self.critics.gradient, settings.critic_rate * share, number)
-        self.targets.parameters.lerp_(self.critics.parameters, settings.tau)
-        if number % settings.actor_interval == 0:
-            entropy = self.actor_gradient()
-            self.actor_adam.step(self.actor.gradient, settings.actor_rate * share, number // settings.actor_interval)
-            self.log_temperature += 0.003 * max(-1.0, min(1.0, self._target_entropy - entropy))
+    @property
+    def state(self) -> list[Tensor]:
+        networks = self.actor, self.critics, self.targets
+        return [*(n.parameters for n in networks), *moments(self.actor_adam, self.critic_adam), self.log_temperature]
 
-    def critic_gradient(self) -> None:
-        """Of the mean Huber loss of Q − y, where y = reward + discount × (min Q′ − α log π) of the later state."""
+    def explore(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        self._explorer.features.copy_(features)
+        actions = self._explorer.draw(self._generator)
+        return actions, actions
+
+    def actor_gradient(self) -> None:
+        """Of mean (α log π − min Q)."""
+        self._sampler.features.copy_(self._features)
+        actions = self._sampler.draw(self._generator)
+        self.log_probability = self._sampler.log_probability()
+        self._sampler.backward_through_draw(self._action_gradient(actions), self.temperature / self._settings.batch)
+
+    def _network_to_follow(self, settings: SacSettings) -> Network:
+        return self.critics
+
+    def _later_value(self) -> Tensor:
+        """min Q′ − α log π."""
         self._sampler.features.copy_(self._next_features)
         self._next_actions.copy_(self._sampler.draw(self._generator))
-        value = self._target_pass.forward().amin(0).sub_(self._sampler.log_probability(), alpha=self.temperature)
-        target = torch.addcmul(self.batch.rewards, self.batch.discounts, value)
-        error = torch.sub(self._critic_pass.forward(), target, out=self._critic_pass.output_gradient)
-        error.clamp_(-self._settings.huber, self._settings.huber).div_(self._settings.batch)
-        self._critic_pass.backward()
+        return self._target_pass.forward().amin(0).sub_(self._sampler.log_probability(), alpha=self.temperature)
 
-    def actor_gradient(self) -> float:
-        """Of mean (α log π − min Q). Returns the policy's entropy."""
-        self._sampler.features.copy_(self._features)
-        self._actions.copy_(self._sampler.draw(self._generator))
-        entropy = -self._sampler.log_probability().mean().item()
-        values = self._critic_pass.forward()
-        torch.mul(values == values.amin(0), -1 / self._settings.batch, out=self._critic_pass.output_gradient)
-        action_gradient = self._critic_pass.input_gradient(self._observations)
-        self._sampler.backward(action_gradient, self.temperature / self._settings.batch)
-        return entropy
+    def _move_targets(self) -> None:
+        self.targets.parameters.lerp_(self._followed.parameters, self._settings.tau)
+
+    def _step_actor(self, share: float, number: int) -> None:
+        super()._step_actor(share, number)
+        shortfall = self._settings.entropy * self._widths.actions + self.log_probability.mean().item()
+        self.log_temperature += self._settings.temperature_rate * max(-1.0, min(1.0, shortfall))
+
+
+class SacWithValue(Sac):
+    """The HRL-SAC paper's form. The target network follows V, which learns whenever the actor does."""
+
+    @property
+    def state(self) -> list[Tensor]:
+        return [*super().state, self.value.parameters, *moments(self.value_adam)]
+
+    def value_gradient(self) -> None:
+        """Of the mean loss of V − (min Q − α log π), for the actions that `actor_gradient` drew."""
+        soft_value = self._critic_pass.output.amin(0).sub_(self.log_probability, alpha=self.temperature)
+        self._regress(self._value_pass, soft_value)
+
+    def _network_to_follow(self, settings: SacSettings) -> Network:
+        self.value = self._network(self._widths.observations, *settings.critic_layers, 1)
+        self.value_adam = self._adam(self.value)
+        self._value_pass = Pass(self.value, self.batch.now[: self._widths.observations])
+        return self.value
+
+    def _later_value(self) -> Tensor:
+        return self._target_pass.forward()[0]
+
+    def _step_actor(self, share: float, number: int) -> None:
+        self.value_gradient()
+        self.value_adam.step(self.value.gradient, self._settings.critic_rate * share, number)
+        super()._step_actor(share, number)

@@ -1,73 +1,63 @@
 """The training loop: step the task, store what happened, update."""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import torch
 
-from quadtool.learning.actor import INPUT_LIMIT, FrozenActor, Sampler
+from quadtool.learning.actor import FrozenActor
 from quadtool.learning.arrays import load_arrays, save_arrays
-from quadtool.learning.replay import Replay
-from quadtool.learning.sac import Sac, SacSettings
+from quadtool.learning.ddpg import Ddpg
+from quadtool.learning.learner import Learner, Widths
+from quadtool.learning.ppo import Ppo
+from quadtool.learning.sac import Sac, SacWithValue
+from quadtool.learning.settings import DdpgSettings, SacSettings, Settings
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.errors import InputError
+from quadtool_sim.tasks.task import Task, scaled
 
 
-class Task(Protocol):
-    feature_scale: Array  # for the first columns of an observation, which are all that the actor sees
-    action_count: int
-    observations: Array
-    figures: dict[str, float]  # of the last step, for the learning curves
+def require_device(device: str) -> None:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError(f"--device cuda: torch {torch.__version__} finds no CUDA GPU")
 
-    @property
-    def state(self) -> list[Array]:
-        """Every array that a step changes and the next one reads."""
 
-    def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Refresh `observations`; return rewards, terminated and truncated."""
+def learner_for(settings: Settings, widths: Widths, generator: torch.Generator) -> Learner:
+    if isinstance(settings, SacSettings):
+        return (SacWithValue if settings.value_network else Sac)(settings, widths, generator)
+    return Ddpg(settings, widths, generator) if isinstance(settings, DdpgSettings) else Ppo(settings, widths, generator)
 
 
 class Trainer:
     """Every step draws its randomness from the seed and its own number, so a resumed run is the same run."""
 
-    def __init__(self, task: Task, settings: SacSettings, seed: int, device: str = "cpu") -> None:
-        self.task, self._settings, self._seed = task, settings, seed
-        count, width = task.observations.shape
-        self._features = len(task.feature_scale)
-        self._scale = np.concatenate([task.feature_scale, np.ones(width - self._features, np.float32)])
+    def __init__(self, task: Task, settings: Settings, seed: int, device: str = "cpu") -> None:
+        self.task, self._centred, self._seed = task, settings.centred, seed
+        self._widths = Widths(len(task.feature_scale), task.observations.shape[1], task.action_count)
         self._generator = torch.Generator(device).manual_seed(seed)
-        self.learner = Sac(settings, self._features, width, task.action_count, self._generator)
-        self.replay = Replay(settings.replay_size, count, width, task.action_count)
-        self._explorer = Sampler(self.learner.actor, count, settings.centred)
-        self.step_count = settings.warm_up_steps + math.ceil(settings.updates / settings.updates_per_step)
+        self.learner = learner_for(settings, self._widths, self._generator)
 
     @property
     def steps_taken(self) -> int:
-        return int(self.replay.added)
+        return int(self.learner.replay.added)
 
-    @property
-    def updates(self) -> int:
-        return max(self.steps_taken - self._settings.warm_up_steps, 0) * self._settings.updates_per_step
-
-    def steps(self) -> Iterator[dict[str, float]]:
-        """Train to the end, yielding the figures of each step. A checkpoint may be taken at any yield."""
-        settings = self._settings
-        while self.steps_taken < self.step_count:
+    def steps(self) -> Iterator[tuple[Array, Array]]:
+        """Train to the end, yielding each step's rewards and ends of episodes. A checkpoint may be taken then."""
+        learner, observations = self.learner, scaled(self.task)
+        while self.steps_taken < learner.step_count:
             rng = np.random.default_rng([self._seed, self.steps_taken])
             self._generator.manual_seed(int(rng.integers(2**62)))
-            done = self.updates
             with torch.inference_mode():
-                rewards = self._collect(rng)
-                for number in range(done + 1, self.updates + 1):
-                    self.replay.sample(self.learner.batch, settings.horizon, settings.gamma, int(rng.integers(2**31)))
-                    self.learner.update(number)
-            yield {"reward": float(rewards.mean()), "temperature": self.learner.temperature} | self.task.figures
+                explored = learner.explore(torch.from_numpy(observations[:, : self._widths.features].T))
+                actions, stored = (columns.T.contiguous().cpu().numpy() for columns in explored)
+                rewards, terminated, truncated = self.task.step(actions, rng)
+                learner.replay.add(observations, stored, rewards, terminated, truncated)
+                learner.learn(observations := scaled(self.task), rng)
+            yield rewards, terminated | truncated
 
     def policy(self) -> FrozenActor:
-        return FrozenActor.of(self.learner.actor, self.task.feature_scale, self._settings.centred)
+        return FrozenActor.of(self.learner.actor, self._widths.actions, self.task.feature_scale, self._centred)
 
     def save(self, path: Path) -> None:
         save_arrays(path, self._state())
@@ -82,13 +72,6 @@ class Trainer:
             tensor.copy_(torch.from_numpy(values))  # on a GPU, `own` held copies
 
     def _state(self) -> list[Array]:
-        replay, learned = self.replay, (tensor.cpu().numpy() for tensor in self.learner.state)
-        return [*self.task.state, replay.steps, replay.endings, replay.added, *learned]
-
-    def _collect(self, rng: np.random.Generator) -> Array:
-        observations = np.clip(self.task.observations * self._scale, -INPUT_LIMIT, INPUT_LIMIT)
-        self._explorer.features.copy_(torch.from_numpy(observations[:, : self._features].T))
-        actions = self._explorer.draw(self._generator).T.contiguous().cpu().numpy()
-        rewards, terminated, truncated = self.task.step(actions, rng)
-        self.replay.add(observations, actions, rewards, terminated, truncated)
-        return rewards
+        replay, priorities = self.learner.replay, self.learner.priorities
+        kept = [replay.steps, replay.endings, replay.added, *([priorities.sums] if priorities else [])]
+        return [*self.task.state, *kept, *(tensor.cpu().numpy() for tensor in self.learner.state)]

@@ -9,8 +9,8 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 from tensorboard.util.tensor_util import make_ndarray
 
 from quadtool.reporting.model import XY, Chart, Event, Figure, Listing, Page, Row, Section, Series, Table
+from quadtool.training.names import Subject
 from quadtool.training.run import Run
-from quadtool_bridge.bundle import Role
 from quadtool_bridge.gate import Check
 
 TITLES = {
@@ -19,7 +19,10 @@ TITLES = {
     "collisions": "Collisions in a step, for each vehicle",
     "arrivals": "Arrivals in a step, for each vehicle",
     "pace": "Speed along the route, m/s",
+    "miss": "Distance from the target, m or m/s",
     "temperature": "SAC's temperature",
+    "spread": "Standard deviation of the actions",
+    "divergence": "KL divergence in a round of updates",
 }
 
 
@@ -53,7 +56,7 @@ def _verdict(run: Run) -> Event:
     return Event(time=0, text="passed its gate" + "s" * (len(run.gates) > 1), level="success")
 
 
-def _stage_figure(run: Run, role: Role, curves: dict[str, dict[int, float]]) -> Figure:
+def _stage_figure(run: Run, role: Subject, curves: dict[str, dict[int, float]]) -> Figure:
     stage = run.record.stages[role]
     if stage.gate:
         value = "passed" if stage.gate.passed else "failed"
@@ -62,7 +65,7 @@ def _stage_figure(run: Run, role: Role, curves: dict[str, dict[int, float]]) -> 
     return Figure(name=role.capitalize(), value="unfinished", note=f"{done:,} of {stage.settings.updates:,} updates")
 
 
-def _check_row(role: Role, check: Check) -> Row:
+def _check_row(role: Subject, check: Check) -> Row:
     bound = "at least" if check.at_least else "at most"
     value = f"{check.value:.4g} {check.unit}" if math.isfinite(check.value) else "never reached"
     measures = value, f"{bound} {check.limit:.4g} {check.unit}"
@@ -96,6 +99,8 @@ def _charts(curves: dict[str, dict[int, float]]) -> list[Chart]:
 
 
 def _settings(run: Run) -> Listing:
-    settings = [stage.settings.model_dump() for stage in run.record.stages.values()]
-    rows = [Row(cells=[name, *(str(each[name]) for each in settings)]) for name in (settings[0] if settings else ())]
-    return Listing(title="SAC", heads=["Setting", *map(str.capitalize, run.record.stages)], rows=rows)
+    settings = [{"algorithm": stage.algorithm} | stage.settings.model_dump() for stage in run.record.stages.values()]
+    names = dict.fromkeys(name for each in settings for name in each if name != "learner")
+    rows = [Row(cells=[name, *(str(each.get(name, "")) for each in settings)]) for name in names]
+    heads = ["Setting", *map(str.capitalize, run.record.stages)]
+    return Listing(title=f"The {run.record.variant.recipe} recipe", heads=heads, rows=rows)

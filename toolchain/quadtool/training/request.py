@@ -1,58 +1,79 @@
 """Which run a `train` command means: a stopped one to resume, one to add a planner to, or a new one."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from quadtool.training.recipe import settings_for
+from quadtool.training.names import Algorithm, Subject
 from quadtool.training.run import RECORD, Record, Run, Stage
+from quadtool.training.subjects import settings_for
 from quadtool.workspace import RUNS, claim_folder, latest, new_folder
 from quadtool_bridge.autonomy.sensor import Sensor
-from quadtool_bridge.bundle import Role
 from quadtool_bridge.errors import InputError
 from quadtool_sim.airframe import Airframe, load_airframe
+from quadtool_sim.tasks.exercises import EXERCISES
+from quadtool_sim.variant import Recipe, Variant
 
 
 @dataclass(frozen=True)
 class Request:
     """None stands for an option that was left out: a continued run keeps its own, a new one takes the default."""
 
-    policy: Role | None = None
+    policy: Subject | None = None
     airframe: Airframe | None = None
     sensor: Sensor | None = None
     seed: int | None = None
     budget: float | None = None
+    algorithm: Algorithm | None = None
+    recipe: Recipe | None = None
+    changes: dict[str, Any] = field(default_factory=dict)  # to the learner's settings
 
     @property
-    def roles(self) -> list[Role]:
-        return ["controller"] if self.policy == "controller" else ["controller", "planner"]
+    def subjects(self) -> list[Subject]:
+        return ["controller", "planner"] if self.policy in (None, "planner") else [self.policy]
 
-    def stages_of(self, run: Run) -> dict[Role, Stage]:
-        airframe, budget = run.record.airframe, self.budget or 1.0
-        return {role: Stage(settings=settings_for(role, airframe, budget)) for role in self.roles}
+    def stages_of(self, record: Record) -> dict[Subject, Stage]:
+        """Of what is asked for and not yet trained. A new planner takes its controller's algorithm."""
+        stages, algorithm = {}, self.algorithm or "sac"
+        for subject in self.subjects:
+            stage = record.stages.get(subject)
+            algorithm = stage.algorithm if stage and not self.algorithm else algorithm
+            if not (stage and stage.gate):
+                budget = self.budget or 1.0
+                settings = settings_for(subject, record.airframe, algorithm, budget, record.variant, self.changes)
+                stages[subject] = Stage(algorithm=algorithm, settings=settings)
+        return stages
 
     def new_record(self) -> Record:
-        return Record(
-            seed=self.seed or 0, airframe=self.airframe or load_airframe("x500"), sensor=self.sensor or Sensor()
-        )
+        airframe = self.airframe or load_airframe("kppo" if self.policy in EXERCISES else "x500")
+        variant = Variant(recipe=self.recipe or "fast")
+        return Record(seed=self.seed or 0, airframe=airframe, sensor=self.sensor or Sensor(), variant=variant)
 
     def apply_to(self, run: Run) -> None:
         """Add what the run lacks. Only a planner depends on the sensor, so that may come late."""
         run.record = run.record.model_copy(update={"sensor": self.sensor or run.record.sensor})
-        run.set_stages(self.stages_of(run) | run.record.stages)
+        run.set_stages(self.stages_of(run.record) | run.record.stages)
 
     def objection_to(self, run: Run) -> str | None:
         """Why this request cannot continue `run`."""
-        for name in "airframe", "seed", *["sensor"] * ("planner" in run.record.stages):
+        stages = run.record.stages
+        if stages and self.subjects[0] not in stages:
+            return "is of another task"
+        for name in "airframe", "seed", *["sensor"] * ("planner" in stages):
             if getattr(self, name) not in (None, getattr(run.record, name)):
                 return f"was started with another {name}"
-        if not all(gate.passed for gate in run.gates.values()):
+        if self.recipe not in (None, run.record.variant.recipe):
+            return "was started with another recipe"
+        if run.halted:
             return "has failed its gate"
-        if set(self.roles) <= run.gates.keys():
+        if set(self.subjects) <= run.gates.keys():
             return "is already trained"
-        stopped = set(self.roles).intersection(run.unfinished)
-        if self.budget and any(run.record.stages[role] != self.stages_of(run)[role] for role in stopped):
-            return "was started with another budget"
+        for subject, asked in self.stages_of(run.record).items():
+            if stages.get(subject, asked).algorithm != asked.algorithm:
+                return "was started with another algorithm"
+            if (self.budget or self.changes) and stages.get(subject, asked) != asked:
+                return "was started with other settings" if self.changes else "was started with another budget"
         return None
 
 
@@ -62,9 +83,7 @@ def run_for(request: Request, out: Path | None) -> Run:
         if objection := request.objection_to(run):
             raise InputError(f"{out} {objection} and will not be overwritten: remove it, or choose another --out")
         return run
-    if out:
-        claim_folder(out)
-    elif last := latest().run:
+    if not out and (last := latest().run):
         if request.policy == "planner":
             if objection := request.objection_to(run := Run.open(last)):
                 raise InputError(f"the last run, {last}, {objection}: name another with --out, or train both policies")
@@ -73,12 +92,15 @@ def run_for(request: Request, out: Path | None) -> Run:
             if _repeats(request, run := Run.open(last)):
                 return run
     record = request.new_record()
+    request.stages_of(record)  # refuses bad settings before a folder is made
+    if out:
+        claim_folder(out)
     return Run(out or new_folder(RUNS, record.airframe.name), record)
 
 
 def _repeats(request: Request, run: Run) -> bool:
     """Whether the request is the command that started a run which has stopped short."""
-    stages, asked = run.record.stages, request.stages_of(run)
-    same_work = all(stages.get(role, stage).settings == stage.settings for role, stage in asked.items())
+    stages, asked = run.record.stages, request.stages_of(request.new_record())
+    same_work = all(stages.get(subject, stage).settings == stage.settings for subject, stage in asked.items())
     same_vehicle = run.record == request.new_record().model_copy(update={"stages": stages})
     return bool(run.unfinished) and same_work and same_vehicle and not request.objection_to(run)

@@ -9,21 +9,23 @@ from pathlib import Path
 from typing import Literal
 
 from quadtool.learning.actor import FrozenActor
-from quadtool.learning.sac import SacSettings
-from quadtool_bridge.autonomy.perception import PROBES_AT
+from quadtool.learning.settings import Settings
+from quadtool.training.names import Algorithm, Subject
+from quadtool.training.subjects import Bench, shares_from
 from quadtool_bridge.autonomy.sensor import Sensor
-from quadtool_bridge.bundle import Role
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import read_json, write_json
 from quadtool_bridge.gate import Gate
 from quadtool_bridge.schema import Schema
 from quadtool_sim.airframe import Airframe
+from quadtool_sim.variant import FLIGHT, Variant
 
 RECORD = "run.json"
 
 
 class Stage(Schema):
-    settings: SacSettings
+    algorithm: Algorithm = "sac"
+    settings: Settings
     gate: Gate | None = None  # None until training has ended
 
 
@@ -32,7 +34,8 @@ class Record(Schema):
     seed: int
     airframe: Airframe
     sensor: Sensor
-    stages: dict[Role, Stage] = {}  # noqa: RUF012 (pydantic copies defaults)
+    variant: Variant = FLIGHT
+    stages: dict[Subject, Stage] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
 class Run:
@@ -46,42 +49,49 @@ class Run:
         return cls(folder, read_json(folder / RECORD, Record))
 
     @property
-    def gates(self) -> dict[Role, Gate]:
-        """Of the policies that are fully trained."""
-        return {role: stage.gate for role, stage in self.record.stages.items() if stage.gate}
+    def bench(self) -> Bench:
+        return Bench(self.record.airframe, self.record.sensor, self.record.variant, self.record.seed)
 
     @property
-    def unfinished(self) -> list[Role]:
-        """What is still to train. Nothing is trained over a controller that failed."""
-        fit = all(gate.passed for gate in self.gates.values())
-        return [role for role, stage in self.record.stages.items() if fit and not stage.gate]
+    def halted(self) -> bool:
+        """Nothing is trained over a controller that failed, except by the paper's recipe, which has no gate."""
+        return self.record.variant.recipe == "fast" and not all(gate.passed for gate in self.gates.values())
+
+    @property
+    def gates(self) -> dict[Subject, Gate]:
+        """Of the policies that are fully trained."""
+        return {subject: stage.gate for subject, stage in self.record.stages.items() if stage.gate}
+
+    @property
+    def unfinished(self) -> list[Subject]:
+        return [subject for subject, stage in self.record.stages.items() if not (self.halted or stage.gate)]
 
     @property
     def resume_command(self) -> str:
-        policy = [] if "planner" in self.record.stages else ["controller"]
+        policy = [] if "planner" in self.record.stages else list(self.record.stages)
         return shlex.join(["quadtool", "train", *policy, "--out", str(self.folder)])
 
-    def set_stages(self, stages: dict[Role, Stage]) -> None:
+    def set_stages(self, stages: dict[Subject, Stage]) -> None:
         self.record = self.record.model_copy(update={"stages": self.record.stages | stages})
         write_json(self.folder / RECORD, self.record)
 
-    def finish(self, role: Role, policy: FrozenActor, gate: Gate) -> None:
+    def finish(self, subject: Subject, policy: FrozenActor, gate: Gate) -> None:
         """In this order, so that a kill at any point leaves a run that resumes."""
-        policy.save(self._policy_file(role))
-        self.set_stages({role: Stage(settings=self.record.stages[role].settings, gate=gate)})
-        self.checkpoint(role).unlink(missing_ok=True)
+        policy.save(self._policy_file(subject))
+        self.set_stages({subject: self.record.stages[subject].model_copy(update={"gate": gate})})
+        self.checkpoint(subject).unlink(missing_ok=True)
 
-    def policy(self, role: Role) -> FrozenActor:
-        return FrozenActor.load(self._policy_file(role), PROBES_AT if role == "planner" else None)
+    def policy(self, subject: Subject) -> FrozenActor:
+        return FrozenActor.load(self._policy_file(subject), shares_from(subject, self.record.variant))
 
-    def checkpoint(self, role: Role) -> Path:
-        return self.folder / f"{role}.checkpoint.npz"
+    def checkpoint(self, subject: Subject) -> Path:
+        return self.folder / f"{subject}.checkpoint.npz"
 
-    def curves(self, role: Role) -> Path:
-        return self.folder / "curves" / role
+    def curves(self, subject: Subject) -> Path:
+        return self.folder / "curves" / subject
 
-    def _policy_file(self, role: Role) -> Path:
-        return self.folder / f"{role}.npz"
+    def _policy_file(self, subject: Subject) -> Path:
+        return self.folder / f"{subject}.npz"
 
 
 @contextmanager

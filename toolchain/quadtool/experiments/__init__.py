@@ -1,0 +1,1 @@
+"""Many trainings at once: sweeps, and the tables of the two papers."""

@@ -1,0 +1,55 @@
+"""A learning curve, and whether it had levelled off by its end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from quadtool.learning.trainer import Trainer
+from quadtool_bridge.autonomy.lanes import Array
+
+BINS = 20
+FINAL_BINS = 4  # whose mean is the final level; the curve must have come to it before they begin
+BAND = 0.1  # share of the whole gain within which the curve counts as level
+
+
+@dataclass(frozen=True)
+class History:
+    """Training in equal parts."""
+
+    step_rewards: Array  # the mean in each part
+    episode_returns: Array  # the mean of those that ended in it; NaN if none did
+    episodes: Array  # that had ended by its end
+    returns: Array  # of every episode
+
+
+def train(trainer: Trainer) -> History:
+    steps = trainer.learner.step_count
+    running, rewards = np.zeros(trainer.task.fleet.count), np.empty(steps)
+    parts: list[list[float]] = [[] for _ in range(min(BINS, steps))]
+    for step, (reward, ended) in enumerate(trainer.steps()):
+        running += reward
+        rewards[step] = reward.mean()
+        parts[step * len(parts) // steps] += running[ended].tolist()
+        running[ended] = 0
+    return History(
+        np.array([part.mean() for part in np.array_split(rewards, len(parts))]),
+        np.array([np.mean(part) if part else np.nan for part in parts]),
+        np.cumsum([len(part) for part in parts]),
+        np.concatenate(parts),
+    )
+
+
+def levelled_at(curve: Array) -> int | None:
+    """The first part from which the curve stays near its final level. None if it never rose, or was still rising."""
+    known = np.flatnonzero(np.isfinite(curve))
+    if len(known) < BINS // 2:
+        return None
+    values = curve[known]
+    final, noise = values[-FINAL_BINS:].mean(), np.diff(values[len(values) // 2 :]).std() / np.sqrt(2)
+    gain = final - values[:FINAL_BINS].min()
+    band = max(BAND * gain, 2 * noise)
+    rise = final - values[-2 * FINAL_BINS : -FINAL_BINS].mean()
+    if gain <= 4 * noise or abs(rise) > max(BAND * gain, 1.5 * noise):
+        return None
+    below = np.flatnonzero(values[:-FINAL_BINS] < final - band)
+    return int(known[below[-1] + 1])
