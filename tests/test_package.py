@@ -38,3 +38,7 @@ def test_a_command_imports_only_what_it_needs(module, heavy):
 
 def test_the_example_flies_its_circle():
     assert float(python(ROOT / "examples/own_loop.py", cwd=ROOT).split()[-2]) < 10
+
+
+def test_the_example_learner_solves_its_task():
+    assert float(python(ROOT / "examples/own_learner.py").split()[2]) > 50

@@ -1,6 +1,7 @@
 """Jobs on local processes and on a real Ray cluster, with workers that die."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from platformdirs import user_cache_path
 
 from helpers import start_quadtool, wait_for_line, write_world
 from mortal import doubled, refuse
@@ -30,18 +32,23 @@ def free_port():
 
 @pytest.fixture(scope="module")
 def cluster():
-    """Its address, and the process from which all of it descends."""
-    port, quiet = free_port(), {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    with (
-        tempfile.TemporaryDirectory(dir="/tmp") as folder,
-        pytest.MonkeyPatch.context() as patch,
-    ):  # a socket's path is short
-        for name, value in (quiet | {"PYTHONPATH": str(Path(__file__).parents[1]), "PYTHONUNBUFFERED": "1"}).items():
+    """Its address, and the process from which all of it descends. It keeps to this computer."""
+    port, home = free_port(), tempfile.TemporaryDirectory(dir="/tmp")  # the path of a socket must be short
+    with home as folder, pytest.MonkeyPatch.context() as patch:
+        shared = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_AUTH_MODE": "token", "RAY_TMPDIR": folder}
+        for name, value in (
+            shared | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+        ).items():
             patch.setenv(name, value)
-        patch.setenv("RAY_TMPDIR", folder)
+        # Without this file, Ray asks the metadata addresses of three clouds which one it is in.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+        own = {"HOME": folder, "PYTHONPATH": str(Path(__file__).parents[1]), "PYTHONUNBUFFERED": "1"}
+        environment = {"NUMBA_CACHE_DIR": str(user_cache_path("quadtool"))} | dict(os.environ) | own
         options = f"--port={port} --node-ip-address=127.0.0.1 --num-cpus=2 --num-gpus=0 --object-store-memory=200000000"
         command = [Path(sys.executable).with_name("ray"), "start", "--head", "--block", "--include-dashboard=false"]
-        head = psutil.Popen([*command, *options.split()], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        head = psutil.Popen(
+            [*command, *options.split()], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment
+        )
         try:
             assert any("runtime started" in line for line in head.stdout)
             yield f"127.0.0.1:{port}", head

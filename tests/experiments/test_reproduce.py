@@ -15,7 +15,7 @@ PARTS = np.arange(20.0)
 def test_quick_mode_makes_every_table_and_resumes(quadtool):
     assert "holds no results" in quadtool("reproduce", "--quick", "--as-is").stderr
     some = quadtool("reproduce", "--quick", "--tables", 3)
-    assert "Running 3 trials" in some.stderr and some.summary["trials_left"] > 50
+    assert "Running 2 trials" in some.stderr and some.summary["trials_left"] > 50
     whole = quadtool("reproduce", "--quick")
     assert f"Running {some.summary['trials_left']} trials" in whole.stderr and whole.summary["trials_left"] == 0
     page = Path("reproduction-quick/tables.md").read_text()

@@ -1,12 +1,14 @@
 """Running jobs on this computer's cores or on a Ray cluster. A job whose worker dies is run again."""
 
 import signal
+import socket
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import urlsplit
 
 from quadtool.console import say
 from quadtool_bridge.errors import FlightError, InputError
@@ -15,6 +17,7 @@ from quadtool_bridge.runtime.mailbox import PROCESSES
 from quadtool_sim import cores
 
 RETRIES = 3
+CONNECT_TIME = 10  # s
 GPU_SHARE = 0.125  # that a job asks of a cluster; the networks are small
 DYING = f"workers died {RETRIES + 1} times over the same job, perhaps for want of memory"
 
@@ -91,8 +94,11 @@ class _Cluster(Workers):
         import ray
 
         try:
+            place = urlsplit(address if "//" in address else f"//{address}")
+            if place.port:  # Ray itself would go on trying for many minutes
+                socket.create_connection((place.hostname, place.port), CONNECT_TIME).close()
             ray.init(address, log_to_driver=False, logging_level="error")
-        except (ConnectionError, ValueError) as error:
+        except (OSError, ValueError) as error:
             raise InputError(f"--ray {address}: {error}") from None
         if gpu and not ray.cluster_resources().get("GPU"):
             ray.shutdown()

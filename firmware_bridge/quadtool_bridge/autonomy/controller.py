@@ -73,7 +73,7 @@ FEATURES = (
 )
 FEATURE_SCALE = np.repeat(np.array([1.0, 0.5, 2.0, 0.3, 1.0, 2.0, 1.0], np.float32), [f[1] for f in FEATURES])
 FEATURE_COUNT = len(FEATURE_SCALE)
-TURN_FEATURES = slice(11, 13)  # the errors in yaw rate and heading
+YAW_RATE_FEATURE, HEADING_FEATURE = 11, 12
 
 TILT_RATE, YAW_TRIM, THRUST_SPAN = F(5.0), F(0.5), F(0.8 * GRAVITY)  # what an action of 1 stands for
 ACTIONS = (

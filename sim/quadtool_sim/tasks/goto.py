@@ -5,7 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from quadtool_bridge.autonomy.controller import ACTION_COUNT, FEATURE_COUNT, FEATURE_SCALE, TURN_FEATURES
+from quadtool_bridge.autonomy.controller import (
+    ACTION_COUNT,
+    FEATURE_COUNT,
+    FEATURE_SCALE,
+    HEADING_FEATURE,
+    YAW_RATE_FEATURE,
+)
 from quadtool_bridge.autonomy.lanes import LANES, TARGET, Array, Block, blocks, columns, get, load, load4, put, write
 from quadtool_bridge.autonomy.vectors import (
     ONE,
@@ -112,8 +118,8 @@ class Goto:
         self._nominal = F(airframe.mass), F(airframe.inertia[0]), F(airframe.control_model.drag)
         self._costs = (BRISK_COSTS + airframe.sluggishness * (SLUGGISH_COSTS - BRISK_COSTS)).tolist()
         self.feature_scale = FEATURE_SCALE.copy()
-        if airframe.sluggishness:  # its turns take seconds, and a network that sees them drifts meanwhile
-            self.feature_scale[TURN_FEATURES] = 0
+        # A laden or sluggish vehicle takes seconds to turn, and a network that sees the turn drifts meanwhile.
+        self.feature_scale[[HEADING_FEATURE, *[YAW_RATE_FEATURE] * bool(airframe.sluggishness)]] = 0
         self._starts = _starts(airframe, rng)
         self._targets = blocks(TARGET, count)
         put(self._targets["position"], np.tile([0, 0, -ALTITUDE], (count, 1)))

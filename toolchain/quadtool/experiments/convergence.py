@@ -10,6 +10,7 @@ from quadtool_bridge.autonomy.lanes import Array
 BINS = 20
 FINAL_BINS = 4  # whose mean is the final level; the curve must have come to it before they begin
 BAND = 0.1  # share of the whole gain within which the curve counts as level
+LAST_RISE = 0.05  # share of it by which the final level may differ from that of the bins before
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def levelled_at(curve: Array) -> int | None:
     gain = final - values[:FINAL_BINS].min()
     band = max(BAND * gain, 2 * noise)
     rise = final - values[-2 * FINAL_BINS : -FINAL_BINS].mean()
-    if gain <= 4 * noise or abs(rise) > max(BAND * gain, 1.5 * noise):
+    if gain <= 4 * noise or abs(rise) > max(LAST_RISE * gain, 2 * noise):
         return None
     below = np.flatnonzero(values[:-FINAL_BINS] < final - band)
     return int(known[below[-1] + 1])

@@ -7,10 +7,10 @@ from quadtool.experiments.campaign import Case
 from quadtool.experiments.table import Claim, Row, Table
 from quadtool.training.names import Subject
 
-PLANNER_BUDGET = 0.5  # of `train planner`'s
+PLANNER_BUDGET = 0.4  # of `train planner`'s
 SINGLE_LAYER_BUDGET = 3.0  # of a planner's, since its steps are a third as long
 WIDTHS_RATE: dict[str, Any] = {"actor_rate": 1e-3, "critic_rate": 1e-3}  # which suits them all
-FLIGHTS = 48  # through cities, for each planner
+FLIGHTS = 96  # through cities, for each planner
 
 NAMES = {
     "sac": "SAC",
@@ -182,6 +182,7 @@ def _exercise(subject: Subject, letter: str) -> Table:
         Claim("KPPO solves it more often than DDPG", s.SUCCESS, "KPPO", ["DDPG"]),
         Claim(f"KPPO earns more than PPO, {PRINTED}", s.RETURN, printed[0], printed[1:2]),
     ]
+    note = "Returns are of all training episodes. They rank only printed rows: a tuned episode ends once solved."
     columns = [s.SUCCESS, s.RETURN, s.RETURN_DEVIATION, s.STEPS, s.EPISODES, s.SECONDS]
     return Table(
         subject,
@@ -189,7 +190,7 @@ def _exercise(subject: Subject, letter: str) -> Table:
         columns,
         s.SUCCESS,
         rows,
-        "",
+        note,
         "Published return; deviation",
         claims,
     )
