@@ -16,3 +16,7 @@ def doubled(number, folder):
 
 def refuse(number):
     raise InputError(f"no {number}")
+
+
+def own_id(_):
+    return os.getpid()

@@ -16,7 +16,7 @@ import pytest
 from platformdirs import user_cache_path
 
 from helpers import start_quadtool, wait_for_line, write_world
-from mortal import doubled, refuse
+from mortal import doubled, own_id, refuse
 from quadtool.experiments.results import Results
 from quadtool.jobs import workers
 from quadtool_bridge.errors import FlightError, InputError
@@ -69,6 +69,15 @@ def spread(request, monkeypatch):
 def test_a_job_whose_worker_is_killed_is_run_again(spread, tmp_path):
     (death := tmp_path / "3").touch()
     assert list(spread.map(doubled, range(6), [tmp_path] * 6)) == [0, 2, 4, 6, 8, 10] and not death.exists()
+
+
+def test_a_worker_that_dies_while_idle_is_replaced(monkeypatch):
+    monkeypatch.setattr(cores, "CORES", 2)
+    with workers(2) as spread:
+        (worker,) = spread.map(own_id, [0])
+        os.kill(worker, signal.SIGKILL)
+        time.sleep(0.5)  # for the pool to notice
+        assert list(spread.map(abs, [-1, -2])) == [1, 2]
 
 
 def test_a_job_that_always_kills_its_worker_is_given_up(spread):

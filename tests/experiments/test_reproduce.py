@@ -29,9 +29,10 @@ def test_quick_mode_makes_every_table_and_resumes(quadtool):
 @pytest.mark.parametrize(
     "curve, expected",
     [
-        (np.minimum(PARTS, 10), 9),
-        (-np.exp(-PARTS / 2), 5),
-        (np.where(PARTS < 2, np.nan, np.minimum(PARTS, 10)), 10),
+        (np.minimum(PARTS, 10), 9.5),
+        (-np.exp(-PARTS / 2), pytest.approx(2 * np.log(10) + 0.5, abs=0.1)),
+        (np.where(PARTS < 2, np.nan, np.minimum(PARTS, 10)), pytest.approx(9.7)),
+        (np.where(PARTS == 0, 15, np.minimum(PARTS, 17)), None),  # it has mostly made up for an early dip
         (PARTS, None),  # still rising
         (np.maximum(PARTS - 14, 0), None),
         (np.random.default_rng(0).normal(size=20), None),  # it never learned
@@ -46,7 +47,14 @@ def test_where_a_curve_levels_off(curve, expected):
 
 def seeds(*rates, converged=1):
     entries = (
-        Entry(subject="hover", options={}, seed=0, curve=[], figures={"success_rate": rate, "converged": converged})
+        Entry(
+            subject="hover",
+            options={},
+            seed=0,
+            curve=[],
+            episodes=[],
+            figures={"success_rate": rate, "converged": converged},
+        )
         for rate in rates
     )
     return Summary(list(entries))
@@ -69,3 +77,14 @@ def test_a_claim_needs_converged_runs_whose_seeds_do_not_overlap(others, expecte
 
 def test_a_cell_gives_the_range_and_owns_up_to_missing_figures():
     assert seeds(0.5, 0.7, None).cell(SUCCESS) == "60 % (50 to 70; 2 of 3 seeds)"
+
+
+def test_a_planner_over_an_unconverged_controller_is_inconclusive_unless_that_is_the_point():
+    (entry,) = seeds(0.9).entries
+    entries = [entry.model_copy(update={"figures": entry.figures | {"controller_converged": 0}})]
+    assert Summary(entries).caveat == "1 of 1 over an unconverged controller" and not Summary(entries, True).caveat
+
+
+def test_paths_are_not_compared_with_a_method_that_never_arrives():
+    arriving = [entry.model_copy(update={"figures": {"path_length": 200}}) for entry in seeds(1, 1).entries]
+    assert verdict(Summary(arriving), [seeds(0, 0)], summary.PATH) == summary.INCONCLUSIVE

@@ -61,6 +61,12 @@ def test_a_planner_flies_the_given_worlds_and_other_worlds_are_another_trial(qua
         assert quadtool(*command).summary["trials"][0]["figures"]["success_rate"] == success
 
 
+def test_a_trial_that_diverges_is_named_and_costs_no_other(quadtool, one_core):
+    outcome = quadtool("sweep", "hover", "actor_rate=1e30,0.001", "budget=0.005", "--seeds", 1)
+    assert outcome.code == 1 and [trial["options"]["actor_rate"] for trial in outcome.summary["trials"]] == [0.001]
+    assert "actor_rate=1e+30" in outcome.summary["failures"][0] and "diverged" in outcome.summary["failures"][0]
+
+
 def test_the_same_settings_are_the_same_trial_however_they_are_written():
     keys = [trial_of("controller", options, 0).key for options in ({}, {"algo": "sac", "gamma": 0.96}, {"gamma": 0.9})]
     assert keys[0] == keys[1] != keys[2]
@@ -82,6 +88,7 @@ def test_the_same_settings_are_the_same_trial_however_they_are_written():
         (["controller", "plan_hz=20"], "no bearing"),
         (["controller", "controller.algo=ppo"], "no bearing"),
         (["controller", "horizon=500"], "must exceed the horizon"),
+        (["planner", "algo=mpc", "budget=2"], "no bearing"),
         (["planner", "suite=moon"], "no suite"),
         (["planner", "single_layer=true"], "plan_hz of 30"),
         (["hover", "--worlds", "."], "for planners"),

@@ -89,3 +89,16 @@ def test_a_bad_action_is_refused(action):
     env.reset(seed=0)
     with pytest.raises(InputError, match="4 finite actions"):
         env.step(action)
+
+
+@pytest.mark.parametrize(
+    "name, options, cause",
+    [
+        ("Goto", {"ticks": 2.5}, "ticks"),
+        ("Hover", {"airframe": "x500"}, "unknown key"),
+        ("Navigate", {"worlds": 0}, "worlds"),
+    ],
+)
+def test_a_bad_option_is_named(name, options, cause):
+    with pytest.raises(InputError, match=cause):
+        gymnasium.make(f"quadtool/{name}-v0", **options)

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
@@ -68,7 +68,11 @@ class _Processes(Workers):
         left, deaths = dict(enumerate(zip(*arguments, strict=True))), 0
         while left:
             self._busy = True
-            for number, future in _as_done({self._pool.submit(_on_one_core, work, *left[k]): k for k in left}):
+            futures = {}
+            with suppress(BrokenProcessPool):  # an idle worker has died
+                for number, each in left.items():
+                    futures[self._pool.submit(_on_one_core, work, *each)] = number
+            for number, future in _as_done(futures):
                 if not isinstance(future.exception(), BrokenProcessPool):
                     result, deaths = future.result(), 0
                     del left[number]

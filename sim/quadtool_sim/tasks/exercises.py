@@ -14,7 +14,7 @@ from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, put
 from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, G, Real, Vec, add_scaled, dot, norm, sub, to_world
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.airframe import Drag, Rotors, load_airframe
-from quadtool_sim.tasks.task import Scene
+from quadtool_sim.tasks.task import Scene, scaled
 from quadtool_sim.variant import FLIGHT, Variant
 from quadtool_sim.vehicle.body import advance
 from quadtool_sim.vehicle.conditions import attitudes, horizontal_vectors, spatial_vectors
@@ -52,8 +52,9 @@ def _printed_cost(kind: int, episode: Block, position: Vec, offset: Vec, angles:
     if kind == TRACK:
         return miss + abs(offset[2]) + norm(drift) + abs(drift[2])
     if kind == MULTI_TARGET:
-        for later in range(episode.done + 1, TARGETS):
-            miss += norm(sub(position, row(episode.targets, later)))
+        miss = ZERO
+        for each in range(TARGETS):
+            miss += norm(sub(position, row(episode.targets, each)))
     return miss + norm(angles) if kind == HOVER else miss
 
 
@@ -174,14 +175,13 @@ class Exercise:
 def solved_share(
     policy: Policy, name: ExerciseName, seed: int, variant: Variant = FLIGHT, episodes: int = 1000
 ) -> float:
-    """The share of fresh episodes in which a policy, given rows of the 12 states, holds every target for a second."""
+    """The share of fresh episodes in which a policy, given rows of scaled observations, holds every target for 1 s."""
     task, rng = Exercise(name, episodes, seed, variant), np.random.default_rng([seed, 0, 1])
     task.reset(rng)  # from a stream that training does not use
     flying, solved = np.ones(episodes, bool), 0
     while flying.any():
-        _, terminated, truncated = task.step(
-            np.clip(policy(task.observations[:, :STATES]), -1, 1, dtype=np.float32), rng
-        )
+        actions = np.clip(policy(scaled(task)[:, :STATES]), -1, 1, dtype=np.float32)
+        _, terminated, truncated = task.step(actions, rng)
         solved += int((task.succeeded & flying).sum())
         flying &= ~(terminated | truncated)
     return solved / episodes

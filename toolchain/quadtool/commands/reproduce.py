@@ -13,7 +13,7 @@ PAGE = "tables.md"
 OPENING = """# The papers' tables
 
 Made by `quadtool reproduce`. A cell is the mean of {seeds}, with their range in brackets. Planners fly {worlds}.
-A row is inconclusive if the learning curve of any seed had not levelled off."""
+A row is inconclusive if any seed has not been run, or had not converged."""
 QUICK_UPDATES, QUICK_BUDGET = 4, 0.002
 
 
@@ -23,9 +23,9 @@ def _quick(table: Table) -> Table:
     def shrunk(case: Case) -> Case:
         options = {name: value for name, value in case.options.items() if not name.endswith("budget")}
         if options.get("algo") != "mpc":
-            options["updates"] = QUICK_UPDATES
+            options |= {"updates": QUICK_UPDATES} | ({"training_worlds": 1} if case.subject == "planner" else {})
         if case.subject == "planner":
-            options |= {"suite": "grove", "flights": 1, "training_worlds": 1}
+            options |= {"suite": "grove", "flights": 1}
             options |= {} if options.get("single_layer") else {"controller.budget": QUICK_BUDGET}
         return Case(case.subject, options)
 
@@ -33,6 +33,8 @@ def _quick(table: Table) -> Table:
 
 
 def run(options: Namespace) -> Result:
+    if options.as_is and options.tables:
+        raise InputError("--tables chooses what to run, and --as-is runs nothing")
     began, seeds = time.monotonic(), options.seeds or (1 if options.quick else SEEDS)
     folder = options.out or Path("reproduction-quick" if options.quick else "reproduction")
     numbered = {n: [*map(_quick, group)] if options.quick else group for n, group in tables().items()}
@@ -52,6 +54,7 @@ def run(options: Namespace) -> Result:
     claims = {table.title: table.verdicts(campaign) for table in begun}
     left = len(campaign.missing([row.case for table in every for row in table.rows]))
     lines = [f"{title}: {text}: {found}" for title, verdicts in claims.items() for text, found in verdicts.items()]
+    lines += campaign.failures
     lines.append(f"Wrote {folder / PAGE}." + f" {left} trials are still to run." * bool(left))
     summary = {"out": str(folder), "seconds": round(time.monotonic() - began, 1), "trials_left": left, "claims": claims}
-    return Result(True, "\n".join(lines), summary)
+    return Result(not campaign.failures, "\n".join(lines), summary | {"failures": campaign.failures})

@@ -38,6 +38,11 @@ def run(options: Namespace) -> Result:
     columns = [*COLUMNS.get(subject, [summary.SUCCESS, summary.RETURN]), summary.EPISODES, summary.SECONDS]
     table = Table("sweep", subject.capitalize(), columns, columns[0], list(rows.values()))
     write_tables(folder / "sweep.md", "# A sweep", [table], campaign)
-    trials = [entry.model_dump(exclude={"curve"}) for s in table.summaries(campaign).values() for entry in s.done]
-    text = table.markdown(campaign).split("\n\n")[1] + f"\nWrote {folder / 'sweep.md'}"
-    return Result(True, text, {"out": str(folder), "seconds": round(time.monotonic() - began, 1), "trials": trials})
+    trials = [
+        {"subject": subject, "options": case.options, "seed": entry.seed, "figures": entry.figures}
+        for case in cases
+        for entry in filter(None, campaign.entries_of(case))
+    ]
+    lines = [table.markdown(campaign).split("\n\n")[1], *campaign.failures, f"Wrote {folder / 'sweep.md'}"]
+    result = {"out": str(folder), "seconds": round(time.monotonic() - began, 1), "trials": trials}
+    return Result(not campaign.failures, "\n".join(lines), result | {"failures": campaign.failures})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from quadtool.console import say
 from quadtool.experiments.results import Entry, Results
-from quadtool.experiments.running import run_trial
+from quadtool.experiments.running import attempt
 from quadtool.experiments.trial import Options, Trial, trial_of
 from quadtool.jobs import workers
 from quadtool.learning.trainer import require_device
@@ -42,7 +42,7 @@ class Campaign:
         self._trials = {str(case): [trial_of(case.subject, case.options, s) for s in range(seeds)] for case in cases}
         if world_folder:
             self._fly_through(world_folder)
-        self.results = Results(folder)
+        self.results, self.failures = Results(folder), list[str]()
 
     def entries_of(self, case: Case) -> list[Entry | None]:
         """By seed; None for a trial that has not been run."""
@@ -67,9 +67,13 @@ class Campaign:
             worlds = (self._worlds[: trial.flights or 0] for trial in trials)
             try:
                 with workers(len(trials), ray, gpu=device == "cuda") as spread:
-                    finished = spread.finished(partial(run_trial, device=device), trials, worlds)
+                    finished = spread.finished(partial(attempt, device=device), trials, worlds)
                     for count, (number, outcome) in enumerate(finished, 1):
                         case, trial = missing[number]
+                        if isinstance(outcome, str):
+                            self.failures.append(f"{case}, seed {trial.seed}, gave no result: {outcome}")
+                            say(self.failures[-1])
+                            continue
                         named = {"subject": case.subject, "options": dict(case.options), "seed": trial.seed}
                         self.results.add(trial.key, Entry.model_validate(outcome.model_dump() | named))
                         say(f"{count} of {len(trials)}: {case}, seed {trial.seed}")

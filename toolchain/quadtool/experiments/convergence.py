@@ -40,17 +40,16 @@ def train(trainer: Trainer) -> History:
     )
 
 
-def levelled_at(curve: Array) -> int | None:
-    """The first part from which the curve stays near its final level. None if it never rose, or was still rising."""
+def levelled_at(curve: Array) -> float | None:
+    """After how many parts the curve comes near its final level for good. None if it never rose, or had not stopped."""
     known = np.flatnonzero(np.isfinite(curve))
     if len(known) < BINS // 2:
         return None
     values = curve[known]
     final, noise = values[-FINAL_BINS:].mean(), np.diff(values[len(values) // 2 :]).std() / np.sqrt(2)
-    gain = final - values[:FINAL_BINS].min()
-    band = max(BAND * gain, 2 * noise)
-    rise = final - values[-2 * FINAL_BINS : -FINAL_BINS].mean()
+    gain, rise = final - values[0], final - values[-2 * FINAL_BINS : -FINAL_BINS].mean()
     if gain <= 4 * noise or abs(rise) > max(LAST_RISE * gain, 2 * noise):
         return None
-    below = np.flatnonzero(values[:-FINAL_BINS] < final - band)
-    return int(known[below[-1] + 1])
+    near = final - max(BAND * gain, 2 * noise)
+    last = np.flatnonzero(values[:-FINAL_BINS] < near)[-1]
+    return float(np.interp(near, values[last : last + 2], known[last : last + 2] + 0.5))

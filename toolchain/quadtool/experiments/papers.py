@@ -1,15 +1,18 @@
 """The tables of the HRL-SAC and KPPO papers: their cases, their budgets, and what was published beside each."""
 
+import math
 from typing import Any
 
 from quadtool.experiments import summary as s
 from quadtool.experiments.campaign import Case
 from quadtool.experiments.table import Claim, Row, Table
 from quadtool.training.names import Subject
+from quadtool.training.subjects import settings_for
+from quadtool_sim.airframe import load_airframe
 
 PLANNER_BUDGET = 0.4  # of `train planner`'s
-SINGLE_LAYER_BUDGET = 3.0  # of a planner's, since its steps are a third as long
-WIDTHS_RATE: dict[str, Any] = {"actor_rate": 1e-3, "critic_rate": 1e-3}  # which suits them all
+SINGLE_LAYER_BUDGET = 6.0  # of a planner's: as many seconds of flight as a planner and its controller get together
+SLOW_RATES_BUDGET = 4.0  # of a controller's, for the paper's learning rates, which are far below the tuned ones
 FLIGHTS = 96  # through cities, for each planner
 
 NAMES = {
@@ -50,8 +53,8 @@ def _controllers() -> Table:
         for (algo, hz), figures in published.items()
     ]
     claims = [
-        Claim(f"{text}{tail}", s.FINAL_ERROR, better.format(form), [label.format(form) for label in others])
-        for form, tail in (("", ""), (f" {PRINTED}", f", {PRINTED}"))
+        Claim(f"{text}{tail}", column, better.format(form), [label.format(form) for label in others])
+        for form, tail, column in (("", ", in wind", s.HOVER), (f" {PRINTED}", f", {PRINTED}", s.FINAL_ERROR))
         for text, better, others in (
             ("SAC is more precise than DDPG", "SAC{}, 100 Hz", ["DDPG{}, 100 Hz"]),
             ("150 Hz is more precise than 80 Hz", "SAC{}, 150 Hz", ["SAC{}, 80 Hz"]),
@@ -59,7 +62,7 @@ def _controllers() -> Table:
     ]
     note = (
         "The errors are the largest 10 s after 64 steps of 1 m, nominal and noise-free. "
-        "The other checks are those of the controller's gate."
+        "Near 0.005 mm they are the rounding of float32. The other checks are those of the controller's gate."
     )
     columns = [*s.AXES, s.HOVER, s.STEP_TIME, s.PASSED, s.STEPS, s.EPISODES, s.SECONDS]
     heading = "Published errors, mm; steps"
@@ -114,29 +117,45 @@ def _precision() -> Table:
         "and the coarse one also trains for 0.15 as long."
     )
     title, heading = "3. The controller's precision and the planner's success", "Published error; success; episodes"
-    return Table("precision", title, [s.CONTROLLER_ERROR, *_FLOWN, s.EPISODES], s.SUCCESS, rows, note, heading, claims)
+    columns = [s.CONTROLLER_ERROR, *_FLOWN, s.EPISODES]
+    return Table("precision", title, columns, s.SUCCESS, rows, note, heading, claims, over_any_controller=True)
+
+
+def _of_width(subject: Subject, width: int) -> dict[str, Any]:
+    default = settings_for(subject, load_airframe("x500"))
+    share = math.sqrt(default.actor_layers[0] / width)
+    rates = {"actor_rate": round(share * default.actor_rate, 5), "critic_rate": round(share * default.critic_rate, 5)}
+    return {"actor_layers": [width, width], "critic_layers": [width, width]} | rates
 
 
 def _sensitivity(subject: Subject) -> Table:
-    case = _controller if subject == "controller" else _planner
-    rates = {f"Learning rate {rate:g}": case(actor_rate=rate, critic_rate=rate) for rate in (1e-4, 3e-4, 1e-3)}
-    widths = {f"Width {n}": case(actor_layers=[n, n], critic_layers=[n, n], **WIDTHS_RATE) for n in (64, 128, 256, 512)}
-    if subject == "controller":
-        weights = {f"k₁ = {k:g}": case(distance_weight=k) for k in (0.5, 1.0, 2.0, 3.0)}
-        number, chosen, judge, columns = "4a", "k₁ = 1", s.HOVER, [s.HOVER, s.STEP_TIME, s.FINAL_ERROR, s.PASSED]
+    controls = subject == "controller"
+    case, judge = (_controller, s.HOVER) if controls else (_planner, s.SUCCESS)
+    longer: dict[str, Any] = {"budget": SLOW_RATES_BUDGET} if controls else {}
+    cases = {f"Width {n}": case(**_of_width(subject, n)) for n in (64, 128, 256, 512)}
+    cases |= {f"Rate {rate:g}": case(actor_rate=rate, critic_rate=rate, **longer) for rate in (1e-4, 3e-4, 1e-3)}
+    published = {"Width 256": "best balance: 0.067 mm", "Rate 0.0003": "converges soonest"}
+    claims = [
+        Claim("A width of 256 does better than 64", judge, "Width 256", ["Width 64"]),
+        Claim("A rate of 0.0003 converges soonest", s.STEPS_TO_CONVERGE, "Rate 0.0003", ["Rate 0.0001", "Rate 0.001"]),
+    ]
+    if controls:
+        cases |= {f"k₁ = {k:g}": case(distance_weight=k) for k in (0.5, 1.0, 2.0, 3.0)}
+        published["k₁ = 1"] = "best from 0.8 to 1.5"
+        claims.append(Claim("k₁ = 1 is the most precise", judge, "k₁ = 1", ["k₁ = 0.5", "k₁ = 2", "k₁ = 3"]))
+        number, columns = "4a", [s.FINAL_ERROR, s.HOVER, s.STEP_TIME, s.PASSED]
         note = "k₁ scales the cost of distance, with the default at 1."
     else:
-        weights = {f"k = {k:g}": case(progress_weight=round(k / 0.1, 6)) for k in (0.02, 0.05, 0.1, 0.2)}
-        number, chosen, judge, columns = "4b", "k = 0.1", s.SUCCESS, [*_FLOWN, s.FLIGHT_TIME]
+        cases |= {f"k = {k:g}": case(progress_weight=round(k / 0.1, 6)) for k in (0.02, 0.05, 0.1, 0.2)}
+        published["k = 0.1"] = "best balance: 1,401; 95.1 %"
+        claims.append(Claim("k = 0.1 gives shorter paths than 0.02", s.PATH, "k = 0.1", ["k = 0.02"]))
+        claims.append(Claim("It collides less than 0.2", s.AVOIDANCE, "k = 0.1", ["k = 0.2"]))
+        number, columns = "4b", [*_FLOWN, s.FLIGHT_TIME]
         note = "k scales the reward for progress, with the default at 0.1."
-    groups = {"Width 256": widths, "Learning rate 0.0003": rates, chosen: weights}
-    rows = [Row(label, c, "best" * (label == best)) for best, group in groups.items() for label, c in group.items()]
-    claims = [Claim(f"{best} is best", judge, best, [*(g.keys() - {best})]) for best, g in groups.items()]
-    note += " The widths are of two layers, with a learning rate of 0.001. All else is the default SAC."
-    title = f"{number}. The {subject}'s sensitivity"
-    return Table(
-        f"{subject}-sensitivity", title, [*columns, s.EPISODES, s.SECONDS], judge, rows, note, "Published", claims
-    )
+    note += " The widths are of two layers, with the tuned rates scaled by 1 / √width. All else is the default SAC."
+    rows = [Row(label, each, published.get(label, "")) for label, each in cases.items()]
+    title, columns = f"{number}. The {subject}'s sensitivity", [*columns, s.EPISODES, s.STEPS_TO_CONVERGE, s.SECONDS]
+    return Table(f"{subject}-sensitivity", title, columns, judge, rows, note, "Published", claims)
 
 
 def _methods() -> Table:
@@ -147,12 +166,19 @@ def _methods() -> Table:
         Row("HRL-DDPG", _planner(algo="ddpg", under={"algo": "ddpg"}), "91.2 %; 83.5 %; 1,468; 2,400 + 9,800"),
         Row("HRL-SAC", _planner(), "97.7 %; 91.8 %; 1,401; 1,500 + 8,200"),
     ]
+    merits = {
+        "succeeds more often than": s.SUCCESS,
+        "collides less than": s.AVOIDANCE,
+        "has shorter paths than": s.PATH,
+        "converges sooner than": s.EPISODES_IN_ALL,
+    }
     claims = [
         Claim(f"HRL-SAC {text} {row.label}", column, "HRL-SAC", [row.label])
         for row in rows[:-1]
-        for text, column in (("succeeds more often than", s.SUCCESS), ("has shorter paths than", s.PATH))
+        for text, column in merits.items()
+        if column != s.EPISODES_IN_ALL or row != rows[0]
     ]
-    columns = [*_FLOWN, s.FLIGHT_TIME, s.CONTROLLER_EPISODES, s.EPISODES, s.SECONDS]
+    columns = [*_FLOWN, s.FLIGHT_TIME, s.EPISODES_IN_ALL, s.SECONDS]
     return Table("methods", "5. Four methods", columns, s.SUCCESS, rows, "", _FLOWN_HEADING + "; episodes", claims)
 
 
@@ -176,14 +202,14 @@ def _exercise(subject: Subject, letter: str) -> Table:
     ]
     printed = [row.label for row in rows[-3:]]
     claims = [
-        Claim("KPPO converges sooner than PPO", s.EPISODES, "KPPO", ["PPO"]),
-        Claim("Its KL penalty makes it converge sooner", s.EPISODES, "KPPO", ["KPPO without KL"]),
-        Claim("Its L2 term does", s.EPISODES, "KPPO", ["KPPO without L2"]),
+        Claim("KPPO converges sooner than PPO", s.STEPS_TO_CONVERGE, "KPPO", [NAMES["ppo"], NAMES["ppo-kl"]]),
+        Claim("Its KL penalty makes it converge sooner", s.STEPS_TO_CONVERGE, "KPPO", ["KPPO without KL"]),
+        Claim("Its L2 term does", s.STEPS_TO_CONVERGE, "KPPO", ["KPPO without L2"]),
         Claim("KPPO solves it more often than DDPG", s.SUCCESS, "KPPO", ["DDPG"]),
         Claim(f"KPPO earns more than PPO, {PRINTED}", s.RETURN, printed[0], printed[1:2]),
     ]
     note = "Returns are of all training episodes. They rank only printed rows: a tuned episode ends once solved."
-    columns = [s.SUCCESS, s.RETURN, s.RETURN_DEVIATION, s.STEPS, s.EPISODES, s.SECONDS]
+    columns = [s.SUCCESS, s.RETURN, s.RETURN_DEVIATION, s.STEPS, s.EPISODES, s.STEPS_TO_CONVERGE, s.SECONDS]
     return Table(
         subject,
         f"6{letter}. KPPO's task: {subject}",

@@ -14,9 +14,9 @@ RESULTS = "trials.json"
 
 class Outcome(Schema):
     figures: dict[str, float | None]
-    curve: list[
-        float | None
-    ]  # over equal parts of training: the reward for a step, or by the paper's recipe the return
+    # For equal parts of training: the reward for a step (as printed, the return), and the episodes ended by then.
+    curve: list[float | None]
+    episodes: list[int]
 
 
 class Entry(Outcome):

@@ -19,6 +19,7 @@ from quadtool.learning.actor import FrozenActor
 from quadtool.learning.settings import Settings
 from quadtool.training.names import Subject
 from quadtool.training.subjects import Bench, shares_from
+from quadtool_bridge.autonomy.lanes import Array
 from quadtool_sim.variant import Variant
 from quadtool_sim.world.generators import EVALUATION, suite
 from quadtool_sim.world.world import World
@@ -26,51 +27,69 @@ from quadtool_sim.world.world import World
 Figures = dict[str, float | None]
 
 
+def attempt(trial: Trial, worlds: Sequence[World], device: str) -> Outcome | str:
+    """Or why there is none: one trial that breaks must not cost the others."""
+    try:
+        return run_trial(trial, worlds, device)
+    except Exception as error:
+        return str(error) or repr(error)
+
+
 def run_trial(trial: Trial, worlds: Sequence[World] = (), device: str = "cpu") -> Outcome:
     """A planner is flown through `worlds`, if there are any, in place of its suite."""
-    bench, figures, curve, controller, policy = trial.bench, Figures(), list[float](), None, None
+    bench, figures, history, controller, policy = trial.bench, Figures(), None, None, None
     if trial.controller:
         variant = Variant(recipe=trial.variant.recipe, distance_weight=trial.variant.distance_weight)
         controller, found = _controller(replace(bench, variant=variant), trial.controller, device)
         figures |= {f"controller_{name}": value for name, value in found.items()}
     if trial.settings:
-        policy, found, curve = _trained(bench, trial.subject, trial.settings, controller, device)
+        policy, found, history = _trained(bench, trial.subject, trial.settings, controller, device)
         figures |= found
     if trial.subject == "planner":
         assert trial.suite and trial.flights
         worlds = worlds or suite(trial.suite, EVALUATION, trial.flights, trial.airframe.radius)
         figures |= _flown(bench, controller, policy, worlds)
-    else:
-        assert policy
-        figures |= _gated(bench, trial.subject, policy)
-    return Outcome(figures={name: _rounded(x) for name, x in figures.items()}, curve=[*map(_rounded, curve)])
+        both = [figures.get("episodes_to_converge"), figures.get("controller_episodes_to_converge", 0)]
+        figures["episodes_in_all"] = None if None in both else sum(filter(None, both))
+    return Outcome(
+        figures={name: _rounded(value) for name, value in figures.items()},
+        curve=[*map(_rounded, _curve(bench, history))] if history else [],
+        episodes=history.episodes.tolist() if history else [],
+    )
 
 
 @lru_cache
 def _controller(bench: Bench, settings: Settings, device: str) -> tuple[FrozenActor, Figures]:
     """Many planners share one, and a seed always gives the same."""
     policy, figures, _ = _trained(bench, "controller", settings, None, device)
-    figures |= _gated(bench, "controller", policy)
-    return policy, {name: figures[name] for name in ("episodes_to_converge", "hover_error", "final_error")}
+    return policy, {name: figures[name] for name in ("converged", "episodes_to_converge", "hover_error", "final_error")}
+
+
+def _curve(bench: Bench, history: History) -> Array:
+    """By the tuned rewards, an episode's return mostly tells its length."""
+    return history.episode_returns if bench.variant.recipe == "paper" else history.step_rewards
 
 
 def _trained(
     bench: Bench, subject: Subject, settings: Settings, controller: FrozenActor | None, device: str
-) -> tuple[FrozenActor, Figures, list[float]]:
+) -> tuple[FrozenActor, Figures, History]:
     began, trainer = time.process_time(), bench.trainer(subject, settings, controller, device)
-    history: History = train(trainer)
-    # The tuned rewards are shaped for each step, and an episode's return mostly tells its length. The papers' are not.
-    curve = history.episode_returns if bench.variant.recipe == "paper" else history.step_rewards
-    level, returns = levelled_at(curve), history.returns
-    figures: Figures = {
-        "seconds": time.process_time() - began,
-        "steps": trainer.steps_taken * settings.environments,
+    history, steps = train(trainer), trainer.learner.step_count * settings.environments
+    figures: Figures = {"seconds": time.process_time() - began, "steps": steps}
+    policy = replace(trainer.policy(), shares_from=shares_from(subject, bench.variant))
+    figures |= {} if subject == "planner" else _gated(bench, subject, policy)
+    # The tuned recipe's falling rate levels any curve, so there a policy must also be good enough for its gate.
+    unfinished = bench.variant.recipe == "fast" and not figures.get("passed", True)
+    level, returns = None if unfinished else levelled_at(_curve(bench, history)), history.returns
+    ended = [0, *history.episodes]
+    figures |= {
         "converged": level is not None,
-        "episodes_to_converge": None if level is None else history.episodes[level],
+        "episodes_to_converge": level and round(float(np.interp(level, range(len(ended)), ended))),
+        "steps_to_converge": level and round(steps * level / len(history.episodes)),
         "mean_return": returns.mean() if len(returns) else None,
         "return_deviation": returns.std() if len(returns) else None,
     }
-    return replace(trainer.policy(), shares_from=shares_from(subject, bench.variant)), figures, curve.tolist()
+    return policy, figures, history
 
 
 def _gated(bench: Bench, subject: Subject, policy: FrozenActor) -> Figures:
@@ -90,7 +109,7 @@ def _flown(
     good = [score for score in scores if score.outcome == "success"]
     return {
         "success_rate": len(good) / len(scores),
-        "avoidance_rate": fmean(score.outcome != "collision" for score in scores),
+        "avoidance_rate": fmean(score.outcome not in ("collision", "out of bounds") for score in scores),
         "path_length": fmean(score.length for score in good) if good else None,
         "flight_time": fmean(score.time for score in good) if good else None,
     }
@@ -98,4 +117,6 @@ def _flown(
 
 def _rounded(value: float | None) -> float | None:
     """JSON has no infinity, so a figure that was never reached is null."""
-    return float(f"{float(value):.5g}") if value is not None and math.isfinite(value) else None
+    if value is None or not math.isfinite(value):
+        return None
+    return float(value if value == round(value) else f"{float(value):.5g}")

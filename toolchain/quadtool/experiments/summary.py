@@ -17,6 +17,7 @@ class Column:
     show: Callable[[float], str]
     higher_is_better: bool = False
     spread: bool = True  # whether the seeds' range is given beside their mean
+    of_successes: bool = False  # whether a missing figure is unknown, rather than the worst
 
 
 def _in_units(factor: float, unit: str) -> Callable[[float], str]:
@@ -32,6 +33,8 @@ PASSED = Column("Passed the gate", "passed", _PERCENT, True, spread=False)
 STEPS = Column("Training steps", "steps", _COUNT, spread=False)
 SECONDS = Column("CPU time", "seconds", _in_units(1, " s"), spread=False)
 EPISODES = Column("Episodes to converge", "episodes_to_converge", _COUNT)
+EPISODES_IN_ALL = Column("Episodes to converge, in all", "episodes_in_all", _COUNT)
+STEPS_TO_CONVERGE = Column("Steps to converge", "steps_to_converge", _COUNT)
 AXES = [
     Column(f"Error {axis}", f"error_{axis}", _in_units(1000, " mm"), spread=False) for axis in ("north", "east", "down")
 ]
@@ -40,10 +43,9 @@ HOVER = Column("Hover in wind", "hover_error", _in_units(100, " cm"))
 STEP_TIME = Column("1 m step", "step_time", _in_units(1, " s"))
 SUCCESS = Column("Success", "success_rate", _PERCENT, True)
 AVOIDANCE = Column("No collision", "avoidance_rate", _PERCENT, True)
-PATH = Column("Path length", "path_length", _in_units(1, " m"))
+PATH = Column("Path length", "path_length", _in_units(1, " m"), of_successes=True)
 FLIGHT_TIME = Column("Flight time", "flight_time", _in_units(1, " s"), spread=False)
 CONTROLLER_ERROR = Column("Controller's final error", "controller_final_error", _in_units(1000, " mm"))
-CONTROLLER_EPISODES = Column("Controller's episodes", "controller_episodes_to_converge", _COUNT, spread=False)
 RETURN = Column("Mean return", "mean_return", _COUNT, True)
 RETURN_DEVIATION = Column("Its deviation", "return_deviation", _COUNT, spread=False)
 
@@ -51,6 +53,7 @@ RETURN_DEVIATION = Column("Its deviation", "return_deviation", _COUNT, spread=Fa
 @dataclass(frozen=True)
 class Summary:
     entries: Sequence[Entry | None]  # by seed; None if it has not been run
+    over_any_controller: bool = False  # whether a planner may fly over one that had not converged
 
     @property
     def done(self) -> list[Entry]:
@@ -61,6 +64,10 @@ class Summary:
         """Why the case is inconclusive, if it is."""
         rising = sum(entry.figures.get("converged") == 0 for entry in self.done)
         counts = {"not run": len(self.entries) - len(self.done), "not converged": rising}
+        if not self.over_any_controller:
+            counts["over an unconverged controller"] = sum(
+                e.figures.get("controller_converged") == 0 for e in self.done
+            )
         return "; ".join(f"{count} of {len(self.entries)} {cause}" for cause, count in counts.items() if count)
 
     def values(self, column: Column) -> list[float]:
@@ -83,6 +90,8 @@ class Summary:
 def verdict(better: Summary, others: Sequence[Summary], column: Column) -> str:
     """A difference is clear only if the seeds' ranges do not overlap. One rival that is clearly ahead refutes."""
     if better.caveat or len(better.entries) < 2:
+        return INCONCLUSIVE
+    if column.of_successes and any(len(case.values(column)) < len(case.done) for case in (better, *others)):
         return INCONCLUSIVE
     own, rivals = better.merits(column), [other.merits(column) for other in others if not other.caveat]
     if any(min(rival) > max(own) for rival in rivals):

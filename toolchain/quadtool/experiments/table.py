@@ -1,7 +1,7 @@
 """Tables of cases, as Markdown and as plots."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -39,10 +39,11 @@ class Table:
     rows: Sequence[Row]
     note: str = ""
     published: str = ""  # the heading over the paper's figures
-    claims: Sequence[Claim] = field(default=())
+    claims: Sequence[Claim] = ()
+    over_any_controller: bool = False
 
     def summaries(self, campaign: Campaign) -> dict[str, Summary]:
-        return {row.label: Summary(campaign.entries_of(row.case)) for row in self.rows}
+        return {row.label: Summary(campaign.entries_of(row.case), self.over_any_controller) for row in self.rows}
 
     def verdicts(self, campaign: Campaign) -> dict[str, str]:
         found = self.summaries(campaign)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from quadtool.learning.settings import Settings
-from quadtool.training.names import Algorithm, Subject
+from quadtool.training.names import Algorithm, Subject, title_of
 from quadtool.training.subjects import Bench, settings_for
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.surfaces import WIDEST_VEHICLE
@@ -64,8 +64,10 @@ def trial_of(subject: Subject, options: Options, seed: int) -> Trial:
     unused = given - _options_of(subject) - own.keys()
     if subject != "planner" or variant.single_layer:
         unused |= options.keys() - given
+    unused |= given & {"distance_weight"} if variant.single_layer else set()
+    unused |= given & {"budget", "progress_weight", "training_worlds"} if own.get("algo") == "mpc" else set()
     if unused:
-        raise InputError(f"{min(unused)} has no bearing on {subject!r}")
+        raise InputError(f"{min(unused)} has no bearing on this {title_of(subject)}")
     require_suite(place.suite)
     airframe = load_airframe(place.airframe)
     common = dict(subject=subject, seed=seed, airframe=airframe, sensor=load_sensor(place.sensor), variant=variant)

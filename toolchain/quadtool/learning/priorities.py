@@ -34,7 +34,7 @@ class Priorities:
     def __init__(self, size: int, power: float) -> None:
         self._power = power
         self.sums = np.zeros(2 << (size - 1).bit_length())  # node n sums 2n and 2n + 1; node 0 is the highest so far
-        self.sums[0] = LEAST_ERROR**power
+        self.sums[0] = 1
 
     def rate(self, places: Array, errors: Array) -> None:
         priorities = (np.abs(errors, dtype=float) + LEAST_ERROR) ** self._power

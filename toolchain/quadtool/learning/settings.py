@@ -52,7 +52,7 @@ class SacSettings(OffPolicySettings):
     learner: Literal["sac"] = "sac"
     value_network: bool = False  # the HRL-SAC paper's form: V and a target V, in place of target critics
     temperature: PositiveFloat  # at the start
-    temperature_rate: NonNegativeFloat = 0.003  # the most that its logarithm moves in a step
+    temperature_rate: Share = 0.003  # the most that its logarithm moves in a step
     entropy: float  # the target, for each action
 
 

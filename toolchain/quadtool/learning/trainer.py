@@ -14,7 +14,7 @@ from quadtool.learning.ppo import Ppo
 from quadtool.learning.sac import Sac, SacWithValue
 from quadtool.learning.settings import DdpgSettings, SacSettings, Settings
 from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.errors import InputError
+from quadtool_bridge.errors import FlightError, InputError
 from quadtool_sim.tasks.task import Task, scaled
 
 
@@ -51,6 +51,8 @@ class Trainer:
             with torch.inference_mode():
                 explored = learner.explore(torch.from_numpy(observations[:, : self._widths.features].T))
                 actions, stored = (columns.T.contiguous().cpu().numpy() for columns in explored)
+                if not np.isfinite(actions).all():
+                    raise FlightError(f"learning diverged at update {learner.updates}: lower the learning rates")
                 rewards, terminated, truncated = self.task.step(actions, rng)
                 learner.replay.add(observations, stored, rewards, terminated, truncated)
                 learner.learn(observations := scaled(self.task), rng)

@@ -83,7 +83,7 @@ class Bench:
             return controller_gate(policy, self.airframe, self.seed, self.variant)
         if subject == "planner":
             return planner_gate(self.entrant(controller, policy), self.seed)
-        solved = solved_share(policy, subject, self.seed, self.variant)
+        solved = solved_share(lambda scaled: policy(scaled / Exercise.feature_scale), subject, self.seed, self.variant)
         return Gate(checks=[Check(name="success_rate", value=solved, limit=LEAST_SOLVED, at_least=True)])
 
     def entrant(self, controller: FrozenActor | None, planner: FrozenActor | None) -> Entrant:
