@@ -71,12 +71,13 @@ class Table:
                 curve = np.array(learned, float).mean(axis=0)
                 if not self._is_printed(place):  # the papers' rewards are on another scale
                     curves.plot(np.linspace(0, 100, len(curve) + 1)[1:], curve, color=colour)
-        seeds.set_yticks(range(len(found)), [label for label, _ in found], parse_math=False, fontsize=8)
+        seeds.set_yticks(range(len(found)), [label for label, _ in found], parse_math=False)
         seeds.set(ylim=(len(found) - 0.5, -0.5), xlabel=f"{self.plotted.title}, for each seed; hollow if inconclusive")
         if self.plotted.figure.endswith("error") and any(summary.values(self.plotted) for _, summary in found):
             seeds.set_xscale("log")
         seeds.xaxis.set_major_formatter(lambda value, _: self.plotted.show(value))
         seeds.xaxis.set_minor_formatter("")
+        seeds.tick_params(labelsize=8)
         seeds.grid(alpha=0.3)
         all_printed = all(row.case.options.get("recipe") == "paper" for row in self.rows)
         curves.set(xlabel="Training, %", ylabel="Return of an episode" if all_printed else "Reward for a step")

@@ -113,6 +113,8 @@ def tuned(kind: str, algorithm: Algorithm, airframe: Airframe) -> Values:
         values = _SHARED[kind] | _OFF_POLICY[kind] | _DDPG[kind] | {"learner": "ddpg"}
     else:
         values = _SHARED[kind] | _OFF_POLICY[kind] | _SAC[kind] | {"value_network": algorithm == "sac-v"}
+    if (kind, algorithm) == ("controller", "kppo"):
+        values["l2"] = 1e-6  # the paper's slows its steps by half, to the very limit of the gate
     if kind == "controller" and airframe.may_lack_damping:
         values |= {name: value for name, value in FAR_SIGHTED.items() if name in values}
     return values
