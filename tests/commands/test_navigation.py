@@ -10,7 +10,6 @@ from pytest import approx
 from scipy.stats import binomtest
 
 from helpers import WORLD_FILE, write_world
-from quadtool.evaluation import parallel
 from quadtool.evaluation.tally import wilson_interval
 
 BUNDLES = "x500", "x500-mid360"
@@ -52,7 +51,7 @@ def test_the_interval_is_wilsons(successes):
 def test_the_results_do_not_depend_on_the_cores(quadtool, monkeypatch):
     summaries = []
     for cores in 1, 2:
-        monkeypatch.setattr(parallel, "CORES", cores)
+        monkeypatch.setattr("quadtool_sim.cores.CORES", cores)
         summaries.append(quadtool("eval", "--suite", "grove", "--count", 14).summary | {"seconds": 0, "report": ""})
     assert summaries[0] == summaries[1]
 
