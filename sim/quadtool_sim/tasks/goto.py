@@ -73,7 +73,7 @@ def _score(
     memories: Array,
     targets: Array,
     nominal: tuple[Real, Real, Real],
-    costs: tuple[Real, Real],
+    extra: Real,
     observations: Array,
     rewards: Array,
 ) -> None:
@@ -87,7 +87,9 @@ def _score(
         distance, heading_error = norm(error), abs(wrapped(heading_of(attitude)))
         log_distance = math.log(ONE + distance / FINE_DISTANCE)
         upright = to_world(attitude, (ZERO, ZERO, ONE))[2]
-        cost = costs[0] * log_distance + costs[1] * distance + HEADING_COST * min(heading_error, ONE)
+        cost = LOG_DISTANCE_COST * log_distance + DISTANCE_COST * distance + HEADING_COST * min(heading_error, ONE)
+        if extra is not None:  # a share more of the cost of distance, for experiments; None compiles it out
+            cost += extra * (LOG_DISTANCE_COST * log_distance + DISTANCE_COST * distance)
         rewards[n] = -cost - TILT_COST * most(F(0.5) - upright, ZERO)
 
         at = FEATURE_COUNT
@@ -112,7 +114,7 @@ class Goto:
         """An action is held for so many `ticks`; by default, as in training."""
         rng, self._ticks = np.random.default_rng(seed), ticks or round(variant.control_hz / TRAINING_HZ)
         self.steps_per_second, weight = variant.control_hz / self._ticks, F(variant.distance_weight)
-        self._distance_costs = weight * LOG_DISTANCE_COST, weight * DISTANCE_COST
+        self._extra_cost = None if weight == 1 else weight - ONE
         self._episode_steps = math.ceil(EPISODE_SECONDS * self.steps_per_second)
         self.fleet, self.law = Fleet(airframe, count, seed, variant.control_hz), variant.law(airframe, count)
         self._nominal = F(airframe.mass), F(airframe.inertia[0]), F(airframe.control_model.drag)
@@ -169,7 +171,7 @@ class Goto:
             self.law.memory,
             self._targets,
             self._nominal,
-            self._distance_costs,
+            self._extra_cost,
             self.observations,
             rewards,
         )
