@@ -125,8 +125,8 @@ class Bundle:
         for role, entry in manifest.policies.items():
             if (entry.inputs, entry.outputs) != CHANNELS[role]:
                 raise InputError(
-                    f"{path}: the {role}'s inputs and outputs are not the ones that this release computes "
-                    "(a policy of `--recipe paper` is not for flight)"
+                    f"{path}: the {role}'s inputs and outputs are not the ones that this release computes: "
+                    "it is of another release, or of `--recipe paper`, which is not for flight"
                 )
             files = {kind: _checked(path / graph_name(role, kind), graph) for kind, graph in entry.graphs.items()}
             if precision not in files:

@@ -122,9 +122,8 @@ def shrunk(error: Vec) -> Vec:
 
 
 @inline
-def _estimate_disturbance(memory: Block, i: int, velocity: Vec, up: Vec, drag: Real, slow: Slow) -> None:
+def _estimate_disturbance(memory: Block, i: int, velocity: Vec, up: Vec, drag: Real, tick: Real) -> None:
     """Surprise along the thrust axis is a thrust error; surprise across it is a steady force."""
-    tick = TICK if slow is None else slow
     expected = mix(velocity, load(memory.velocity, i), memory.started[i])
     surprise = clip_norm(sub(velocity, expected), ONE)  # an estimator reset is not a force
     along = dot(surprise, up)
@@ -139,8 +138,7 @@ def _estimate_disturbance(memory: Block, i: int, velocity: Vec, up: Vec, drag: R
 
 
 @inline
-def _target_jerk(memory: Block, i: int, acceleration: Vec, slow: Slow) -> Vec:
-    tick = TICK if slow is None else slow
+def _target_jerk(memory: Block, i: int, acceleration: Vec, tick: Real) -> Vec:
     before = mix(acceleration, load(memory.target_acceleration, i), memory.started[i])
     after = mix(before, acceleration, F(0.4))
     store(memory.target_acceleration, i, after)
@@ -158,17 +156,18 @@ def _observe(
     slow: Slow,
     features: Array,
 ) -> None:
+    tick = TICK if slow is None else slow
     for n in range(len(features)):
         b, i = n // LANES, n % LANES
         memory, state, target, row = memories[b], states[b], targets[b], features[n]
         attitude, velocity = load4(state.attitude, i), load(state.velocity, i)
-        _estimate_disturbance(memory, i, velocity, to_world(attitude, (ZERO, ZERO, -ONE)), drag, slow)
+        _estimate_disturbance(memory, i, velocity, to_world(attitude, (ZERO, ZERO, -ONE)), drag, tick)
 
         acceleration = load(target.acceleration, i)
         needed = sub(add_scaled(acceleration, velocity, drag), add(load(memory.disturbance, i), (ZERO, ZERO, G)))
         thrust = norm(needed) + TINY
         direction = to_body(attitude, scale(needed, ONE / thrust))
-        jerk = add_scaled(_target_jerk(memory, i, acceleration, slow), acceleration, drag)
+        jerk = add_scaled(_target_jerk(memory, i, acceleration, tick), acceleration, drag)
         rates = clip_norm(scale(cross(direction, to_body(attitude, jerk)), ONE / thrust), TILT_RATE)
         heading_error = wrapped(target.heading[i] - heading_of(attitude))
         # A laden vehicle has little thrust with which to stop a turn, and would swing past its heading again and again.

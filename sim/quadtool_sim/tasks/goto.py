@@ -73,7 +73,7 @@ def _score(
     memories: Array,
     targets: Array,
     nominal: tuple[Real, Real, Real],
-    extra: Real,
+    distance_weight: Real,
     observations: Array,
     rewards: Array,
 ) -> None:
@@ -87,10 +87,8 @@ def _score(
         distance, heading_error = norm(error), abs(wrapped(heading_of(attitude)))
         log_distance = math.log(ONE + distance / FINE_DISTANCE)
         upright = to_world(attitude, (ZERO, ZERO, ONE))[2]
-        cost = LOG_DISTANCE_COST * log_distance + DISTANCE_COST * distance + HEADING_COST * min(heading_error, ONE)
-        if extra is not None:  # a share more of the cost of distance, for experiments; None compiles it out
-            cost += extra * (LOG_DISTANCE_COST * log_distance + DISTANCE_COST * distance)
-        rewards[n] = -cost - TILT_COST * most(F(0.5) - upright, ZERO)
+        cost = distance_weight * (LOG_DISTANCE_COST * log_distance + DISTANCE_COST * distance)
+        rewards[n] = -cost - HEADING_COST * min(heading_error, ONE) - TILT_COST * most(F(0.5) - upright, ZERO)
 
         at = FEATURE_COUNT
         write(row, at, to_body(attitude, scale(error, ONE / (distance + F(0.15)))))
@@ -113,8 +111,7 @@ class Goto:
     def __init__(self, airframe: Airframe, count: int, seed: int, variant: Variant = FLIGHT, ticks: int = 0) -> None:
         """An action is held for so many `ticks`; by default, as in training."""
         rng, self._ticks = np.random.default_rng(seed), ticks or round(variant.control_hz / TRAINING_HZ)
-        self.steps_per_second, weight = variant.control_hz / self._ticks, F(variant.distance_weight)
-        self._extra_cost = None if weight == 1 else weight - ONE
+        self.steps_per_second, self._distance_weight = variant.control_hz / self._ticks, F(variant.distance_weight)
         self._episode_steps = math.ceil(EPISODE_SECONDS * self.steps_per_second)
         self.fleet, self.law = Fleet(airframe, count, seed, variant.control_hz), variant.law(airframe, count)
         self._nominal = F(airframe.mass), F(airframe.inertia[0]), F(airframe.control_model.drag)
@@ -171,7 +168,7 @@ class Goto:
             self.law.memory,
             self._targets,
             self._nominal,
-            self._extra_cost,
+            self._distance_weight,
             self.observations,
             rewards,
         )
@@ -181,11 +178,14 @@ class Goto:
 def _with_slowest(drawn: Conditions, airframe: Airframe, which: Array) -> Conditions:
     """Give some vehicles the most delay, lag and inertia at once. That corner is rare, and the first to oscillate.
 
-    On a sluggish airframe half of them get the least inertia instead, with which the rate loop itself rings.
+    On a sluggish airframe half of them get the least inertia instead, with which the rate loop itself rings. A quarter
+    also get the least mass: slower rotors answer the throttle less, which slows the rate loop further.
     """
-    ranges, rings = airframe.randomisation, (np.arange(len(which)) % 2 == 0) & bool(airframe.sluggishness)
+    ranges, number, sluggish = airframe.randomisation, np.arange(len(which)), bool(airframe.sluggishness)
+    rings, light = sluggish & (number % 2 == 0), sluggish & (number % 4 == 1)
     return replace(
         drawn,
+        mass=np.where(which & light, ranges.mass[0], drawn.mass),
         delay=np.where(which, ranges.delay[1], np.asarray(drawn.delay)),
         motor_lag=np.where(which, ranges.motor_lag[1], drawn.motor_lag),
         drag=np.where(which & airframe.may_lack_damping, ranges.drag[0], drawn.drag),
