@@ -6,6 +6,7 @@ from pathlib import Path
 from measure import quadtool, row
 
 WAYS = {"fp32": [], "int8": ["--precision", "int8"], "no shield": ["--no-shield"], "A* + MPC": ["--planner", "mpc"]}
+WAYS |= {"px4": ["--control", "px4"], "drift": ["--position", "external"], "return": ["--return-home"]}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("worlds", type=Path, nargs="+", help="folders of world files")

@@ -1,4 +1,7 @@
-"""Fly a bundle on real PX4: a 5 m step under each controller, and then some worlds."""
+"""Fly a bundle on real PX4: a 5 m step under each controller, and then some worlds.
+
+Other options, such as --position=external, are passed on to the flights through the worlds.
+"""
 
 import argparse
 from pathlib import Path
@@ -11,7 +14,7 @@ parser.add_argument("worlds", type=Path, nargs="*", help="world files")
 parser.add_argument("--bundle", default="exports/x500")
 parser.add_argument("--steps", type=int, default=3, help="flights under each controller")
 parser.add_argument("--trajectories", type=Path, help="where the worlds' trajectories go, for a judge")
-options = parser.parse_args()
+options, passed_on = parser.parse_known_args()
 sitl = "sitl", options.bundle, "--px4", options.px4
 
 row("Controller", "Seed", "Stays within 10 cm after")
@@ -23,5 +26,7 @@ for control in "learned", "px4":
 columns = "outcome", "time", "clearance", "landed", "control_hz", "planner_hz", "missed_deadlines", "tick_p99_us"
 row("world", *columns)
 for world in options.worlds:
-    flown = quadtool(*sitl, "--world", world, *(["--trajectories", options.trajectories] * bool(options.trajectories)))
+    flown = quadtool(
+        *sitl, "--world", world, *passed_on, *(["--trajectories", options.trajectories] * bool(options.trajectories))
+    )
     row(world.stem, *(round(value, 2) if isinstance(value, float) else value for value in map(flown.get, columns)))

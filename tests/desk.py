@@ -10,12 +10,14 @@ import numpy as np
 
 from helpers import SHIPPED, airframe, world_of
 from quadtool_bridge.autonomy.command_limits import Limits
+from quadtool_bridge.autonomy.directive import Directive
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.conversation import STREAMS
 from quadtool_bridge.link.mavlink import Mode, mavlink
 from quadtool_bridge.link.transport import Transport
 from quadtool_bridge.runtime.clock import PERIOD
+from quadtool_bridge.runtime.course import Phase
 from quadtool_bridge.runtime.loop import ControlLoop
 from quadtool_bridge.runtime.mail import Mail, text_of
 from quadtool_bridge.runtime.orders import Conduct, Orders
@@ -72,6 +74,10 @@ class Desk:
         self.commander.armed, self.commander.intended_mode = True, Mode.POSITION
         self.sticks, self.has_gps, self.sees = np.zeros(3), True, lambda points: points
         self.orders = Orders(shipped(), self.world.briefing(0.38), Conduct(**conduct))
+        self.poses, self._rng = lambda pose: pose, np.random.default_rng(0)
+        if self.orders.conduct.external:
+            self.commander.parameters |= {"EKF2_EV_CTRL": 11, "COM_OBL_RC_ACT": 4}
+            self.has_gps, self.commander.posed = False, 0.0
         self._lidar = Lidar(shipped().manifest.sensor, build_index([self.world]))
         self.sent, self.events, self.path, self._parser = [], [], [], mavlink.MAVLink(None)
         self.start_runtime()
@@ -92,6 +98,18 @@ class Desk:
         self.helm, self.planning = self.orders.helm(1.0), Planning(self.orders, self.mail)
         self.loop = ControlLoop(self.autopilot, self.orders, self.helm, self.mail)
         self.loop.cleared = True
+        if self.orders.conduct.external:  # as if it had seen the take-off
+            self.loop._origin.doubt, self.loop._origin._known = None, True
+
+    def ask(self, task, *goal, **more):
+        """As a client would. Returns the refusal."""
+        self.mail.requests.post(Directive(task, goal or (0, 0, 0), **more).row())
+        self.run(PERIOD)
+        return text_of(self.mail.refusals.peek())
+
+    def fly_to_rest(self, seconds=40):
+        self.run(0.05)
+        assert self.run(seconds, until=lambda: self.loop.course.phase != Phase.UNDER_WAY)
 
     @property
     def state(self):
@@ -109,7 +127,8 @@ class Desk:
     def run(self, seconds, runtime=True, until=lambda: False):
         for _ in range(round(seconds / PERIOD)):
             self.now += PERIOD
-            self.commander.take_sticks(self.sticks)
+            if self.sticks is not None:
+                self.commander.take_sticks(self.sticks)
             self.px4.tick(self.has_gps)
             self.path.append(self.position)
             if runtime:
@@ -134,6 +153,10 @@ class Desk:
         return self
 
     def _sense(self):
+        if len(self.path) % 15 == 0 and self.orders.conduct.external:
+            pose = self.poses(self._rng.normal(self.px4.truth[[0, 1, 2, 6, 7, 8, 9]], 1e-3))
+            if pose is not None:
+                self.mail.odometry.post(pose)
         if len(self.path) % 5 == 0:
             scan = self._lidar.scan(np.zeros(1, np.int64), self.fleet.truth, np.float32([0]), len(self.path))[0]
             if (points := self.sees(np.ascontiguousarray(scan[:, scan.any(axis=0)]))) is not None:

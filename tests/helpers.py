@@ -53,8 +53,10 @@ def world_of(*groups, start=(2, 10, -2), goal=(28, 10, -2), low=(0, 0, -6)):
     return World("test", low, high, start, goal, 30.0, shapes)
 
 
-def sortie_in(world, logs, px4=None, **more):
-    return Sortie(Orders(Bundle.load(SHIPPED), world.briefing(0.38), Conduct()), world, logs, px4, **more)
+def sortie_in(world, logs, px4=None, external=False, **more):
+    return Sortie(
+        Orders(Bundle.load(SHIPPED), world.briefing(0.38), Conduct(external=external)), world, logs, px4, **more
+    )
 
 
 def state_at(position, velocity=(0, 0, 0), attitude=LEVEL):

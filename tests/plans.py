@@ -42,3 +42,17 @@ def write_list(path, *items):
     cells = [[k, int(not k), r["frame"], r["command"], *(p or 0 for p in r["params"]), 1] for k, r in enumerate(rows)]
     path.write_text("QGC WPL 110\n" + "".join("\t".join(map(str, row)) + "\n" for row in cells))
     return path
+
+
+def upload(pilot, kind, *items):
+    """As a ground station does. `kind` is 0 for the mission and 1 for the fence."""
+    autopilot = pilot.autopilot
+    mav, newest = autopilot.transport.mav, autopilot.newest
+    newest.pop("MISSION_ACK", None)
+    mav.mission_count_send(*autopilot.address, len(items), kind)
+    for number, item in enumerate(items):
+        assert pilot.wait(lambda: newest.pop("MISSION_REQUEST_INT", None) or newest.pop("MISSION_REQUEST", None), 10)
+        *first, latitude, longitude, altitude = (math.nan if p is None else p for p in item["params"])
+        fields = item["frame"], item["command"], 0, 1, *first, round(latitude * 1e7), round(longitude * 1e7), altitude
+        mav.mission_item_int_send(*autopilot.address, number, *fields, kind)
+    assert pilot.wait(lambda: "MISSION_ACK" in newest, 10) and newest["MISSION_ACK"].type == 0

@@ -82,10 +82,24 @@ def add_point_option(add: Callable[..., object], flag: str, meaning: str) -> Non
     add(flag, type=between(float, -10_000, 10_000), nargs=3, metavar=("N", "E", "D"), help=meaning)
 
 
-def add_errand_options(parser: argparse.ArgumentParser, goal: str) -> None:
+def add_errand_options(parser: argparse.ArgumentParser, goal: str) -> Callable[..., object]:
+    """Returns what adds another, of which only one may be given."""
     option = parser.add_mutually_exclusive_group().add_argument
     add_point_option(option, "--goal", goal)
     option("--mission", type=Path, metavar="FILE", help="a QGroundControl .plan, or a QGC WPL 110 list")
+    return option
+
+
+def add_conduct_options(parser: argparse.ArgumentParser) -> None:
+    option = parser.add_argument
+    option("--control", choices=["learned", "px4"], default="learned", help="what tracks the target; default: learned")
+    option("--position", choices=["gps", "external"], default="gps", help="external is odometry, with no GPS")
+    option("--return-home", action="store_true", help="from the goal, fly back and land")
+
+
+def add_commands_option(parser: argparse.ArgumentParser) -> None:
+    meaning = "take commands from clients; default: port 14600, from this computer only"
+    parser.add_argument("--commands", nargs="?", const="14600", metavar="[HOST:]PORT", help=meaning)
 
 
 def add_onboard_commands(
@@ -105,9 +119,13 @@ def add_onboard_commands(
         option("--signing-key", type=Path, metavar="FILE", help="sign MAVLink with this key or passphrase")
         option("--precision", choices=["fp32", "int8"], default="fp32")
         add_logs_option(result)
-        add_errand_options(result, "m from the take-off point; default: hover")
-        option("--map", type=Path, metavar="FILE", help="a prior map, from `quadtool map` or `quadtool explore`")
-        add_point_option(option, "--take-off", "where in that map the vehicle stands; default: at its origin")
+        errand = add_errand_options(result, "m from the take-off point; default: hover")
+        errand("--px4-mission", action="store_true", help="the mission and the fence that were uploaded to PX4")
+        add_conduct_options(result)
+        add_commands_option(result)
+        option("--odometry", metavar="URL", help="with --position external: ros2:TOPIC or socket:PORT")
+        option("--map", type=Path, metavar="FILE", help="a prior map, from `--save-map`, `quadtool map` or `explore`")
+        add_point_option(option, "--take-off", "where in that map the vehicle stands; default: by its origin")
         for flag, low, high, cautious, unit in (
             ("speed", 0.5, 20, 1.5, "m/s"),
             ("tilt", 10, 50, 20, "degrees"),
@@ -127,6 +145,7 @@ def add_onboard_commands(
     option("--seconds", type=between(float, 1, 120), default=10, metavar="N", help="of the workload; default: 10")
 
     fly = on_vehicle("fly", "run preflight, and take control when the pilot switches to Offboard in a hover")
+    fly.add_argument("--save-map", type=Path, metavar="FILE", help="write what was mapped, with its origin")
     fly.set_defaults(write=False, seconds=0.6)
 
     with_bundle("verify", "check a bundle on this computer, and compile the kernels that fly")

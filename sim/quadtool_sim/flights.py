@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from quadtool_bridge.autonomy.controller import Policy
-from quadtool_bridge.autonomy.lanes import CONTROL_HZ, Array, get
+from quadtool_bridge.autonomy.lanes import CONTROL_HZ, Array, get, put
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_sim.airframe import Airframe
+from quadtool_sim.autopilot.position_control import DEFAULTS, Px4Tracking
 from quadtool_sim.variant import FLIGHT, Variant
 from quadtool_sim.vehicle.conditions import Conditions, attitudes
+from quadtool_sim.vehicle.drift import Drift
 from quadtool_sim.vehicle.fleet import Fleet
 from quadtool_sim.world.index import build_index, clearances
 from quadtool_sim.world.lidar import Lidar
@@ -21,7 +23,7 @@ ESTIMATE_LAG = 0.02  # s by which the standard estimate is older than a scan
 
 
 class Flights:
-    """A planner gets `fleet.estimate` and `scan`. The worlds and the truth stay here."""
+    """A planner gets `estimate` and `scan`. The worlds and the truth stay here."""
 
     def __init__(
         self,
@@ -32,12 +34,17 @@ class Flights:
         count: int,
         seed: int,
         variant: Variant = FLIGHT,
+        by_px4: bool = False,
     ) -> None:
+        """`by_px4` has a model of PX4's position controller track the targets, in place of the `controller`."""
         self._worlds, self._controller, self._radius = worlds, controller, F(airframe.radius)
         self._index = build_index(worlds)
         self._lidar = Lidar(sensor, self._index)
-        self.fleet, self.law = Fleet(airframe, count, seed), variant.law(airframe, count)
-        self.reference, self._plan_hz = variant.reference(airframe, count), variant.plan_hz
+        self.fleet, self._plan_hz = Fleet(airframe, count, seed), variant.plan_hz
+        self.law = Px4Tracking(airframe.control_model, count) if by_px4 else variant.law(airframe, count)
+        self.envelope = DEFAULTS.within(airframe.envelope) if by_px4 else airframe.envelope
+        self.reference = variant.reference(self.envelope, count)
+        self.drift: Drift | None = None
         self.world = np.zeros(count, np.int64)  # which world each vehicle is in
         self.times = np.zeros(count, np.float32)  # s since each started
 
@@ -56,12 +63,20 @@ class Flights:
         for vehicle, k, heading in zip(vehicles, worlds, headings, strict=True):
             self.reference.reset(vehicle, self._worlds[k].errand, heading)
 
+    @property
+    def estimate(self) -> Array:
+        if not self.drift:
+            return self.fleet.estimate
+        drifted = self.fleet.estimate.copy()
+        put(drifted["position"], get(drifted["position"], self.fleet.count) + self.drift.errors)
+        return drifted
+
     def scan(self, draw: int, vehicles: range) -> Array:
         return self._lidar.scan(self.world, self.fleet.truth, self.times, draw, vehicles)
 
     def fly(self, plans: Array) -> tuple[Array, Array]:
         """Fly one planner step. Returns the true position and clearance after each tick, as (tick, vehicle, ...)."""
-        count, estimate = self.fleet.count, self.fleet.estimate
+        count = self.fleet.count
         now, hz = int(self.fleet.ticks), self._plan_hz
         ticks = -(-(now * hz // CONTROL_HZ + 1) * CONTROL_HZ // hz) - now  # at 20 Hz, 8 and 7 in turn
         positions, times = (
@@ -71,8 +86,11 @@ class Flights:
         for tick in range(ticks):
             if tick == PLAN_DELAY:
                 self.reference.plans[:] = plans
+            estimate = self.estimate
             self.fleet.tick(self.law.step(self._controller, estimate, self.reference.step(estimate)))
             positions[tick] = get(self.fleet.truth["position"], count)
+        if self.drift:
+            self.drift.follow(positions[-1])
         room = self.room_at(positions, times)
         self.times += times[-1]
         return positions, room

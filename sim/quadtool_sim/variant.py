@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, model_validator
 from quadtool_bridge.autonomy.controller import ControlLaw
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, PLAN_HZ
 from quadtool_bridge.autonomy.planner import Planner
-from quadtool_bridge.autonomy.reference import Reference
+from quadtool_bridge.autonomy.reference import Envelope, Reference
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.schema import Schema
 from quadtool_sim.airframe import Airframe
@@ -37,13 +37,13 @@ class Variant(Schema):
             return PaperLaw(count)
         return ControlLaw(airframe.control_model, count, self.control_hz)
 
-    def reference(self, airframe: Airframe, count: int) -> Reference:
-        return (Jumping if self.recipe == "paper" else Reference)(airframe.envelope, count)
+    def reference(self, envelope: Envelope, count: int) -> Reference:
+        return (Jumping if self.recipe == "paper" else Reference)(envelope, count)
 
-    def planner(self, airframe: Airframe, sensor: Sensor, count: int) -> Planner:
+    def planner(self, envelope: Envelope, sensor: Sensor, count: int) -> Planner:
         if self.recipe == "paper":
-            return PaperPlanner(airframe.envelope, sensor, count)
-        return Planner(airframe.envelope, sensor, count, self.plan_hz)
+            return PaperPlanner(envelope, sensor, count)
+        return Planner(envelope, sensor, count, self.plan_hz)
 
 
 FLIGHT = Variant()

@@ -14,7 +14,8 @@ FIELD = {
     "goal": [50, 0, -2],
     "obstacles": [],
 }
-RESPONSES = {"takeover": "the pilot flies", "gps-loss": "PX4 landed"}
+LANDINGS = "gps-loss", "odometry-loss", "low-battery"
+RESPONSES = {"takeover": "the pilot flies"} | dict.fromkeys(LANDINGS, "PX4 landed")
 
 
 @pytest.mark.parametrize("autopilot", ["stand-in", "px4"])
@@ -31,7 +32,7 @@ def test_a_fault_in_cruise_ends_at_rest(quadtool, request, fault, autopilot):
     assert np.linalg.norm(path[at] - path[at - 20]) / (times[at] - times[at - 20]) > 3
     assert np.ptp(path[times > times[-1] - 0.5], axis=0).max() < 0.15
     assert round(times[-1] - summary["fault_time"], 3) >= 5  # the file's times are rounded
-    assert fault == "gps-loss" or path[at:, 2].max() < -1
+    assert fault in LANDINGS or path[at:, 2].max() < -1
     assert flown.stderr.count("flying: the pilot switched") == 1
     assert quadtool("replay", summary["log"]).summary["whole"] == (fault not in ("kill", "restart"))
 

@@ -1,5 +1,7 @@
 """`preflight` and `fly`, as on a vehicle: the stand-in or PX4 behind a relay, and a simulated pilot."""
 
+import math
+import signal
 import threading
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -10,14 +12,15 @@ import pytest
 from pytest import approx
 
 from helpers import SHIPPED, sortie_in, world_of
-from plans import CAMERA, LAND, order, visit, write_plan
+from plans import CAMERA, LAND, RETURN, order, place, upload, visit, write_plan
 from quadtool.sitl.session import prepared_field
 from quadtool_bridge.autonomy.occupancy import SURVEYED, OccupancyMap
 from quadtool_bridge.autonomy.sensor import Mount
 from quadtool_bridge.link import conversation
-from quadtool_bridge.link.mavlink import Mode
+from quadtool_bridge.link.mavlink import Mode, mavlink
+from quadtool_bridge.link.transport import Transport
 from quadtool_bridge.log.reader import FlightLog
-from quadtool_bridge.map_file import save_map
+from quadtool_bridge.map_file import load_map, save_map
 from quadtool_bridge.preflight import checks, link
 from quadtool_bridge.runtime import loop
 from quadtool_sim.world.shapes import BOX, make_shapes
@@ -51,9 +54,10 @@ def vehicle(tmp_path):
                 )
             field = stack.enter_context(prepared_field(sortie))
             conversation.write_parameters(field.pilot.autopilot, parameters or {})
-            field.pilot.wait(lambda: field.pilot.autopilot.armable, 30)
+            field.pilot.wait(lambda: field.pilot.autopilot.armable or field.wiring.odometry, 30)
+            odometry = ("--position", "external", "--odometry", url) if (url := field.wiring.odometry) else ()
             stack.enter_context(attended(field.pilot, script))
-            return "--connect", field.wiring.autopilot, "--sensor", field.wiring.sensor
+            return "--connect", field.wiring.autopilot, "--sensor", field.wiring.sensor, *odometry
 
         yield park
 
@@ -201,8 +205,105 @@ def test_fly_takes_over_from_the_pilot_and_reaches_its_goal(quadtool, vehicle, r
         pilot.land()
 
     options = vehicle(script, px4=request.getfixturevalue("px4") if autopilot == "px4" else None)
-    flown = quadtool("fly", SHIPPED, *options, "--goal", 5, 2, -2.5)
+    flown = quadtool("fly", SHIPPED, *options, "--goal", 5, 2, -2.5, "--save-map", "m.npz")
     assert (flown.code, flown.summary["engagements"], flown.summary["arrived"]) == (0, 1, True)
     assert seen == {"armed by itself": False, "place": approx([5, 2, -2.5], abs=0.3)}
+    origin = load_map(Path("m.npz")).origin
+    assert (origin.frame, origin.place[:2]) == (None, approx(place(0, 0), abs=1e-5))
     replayed = quadtool("replay", flown.summary["log"]).summary
     assert (replayed["plan_error"], replayed["command_error"], replayed["whole"]) == (0, 0, True)
+
+
+class GroundStation:
+    """Gathers the status text: on PX4 where a ground station listens, and on the stand-in as it is sent."""
+
+    def __init__(self, pilot, on_px4):
+        self.texts, self._mav = [], mavlink.MAVLink(None)
+        if on_px4:
+            self._link = Transport.open("udpin:127.0.0.1:14550", 255, 190)
+            pilot.chores.append(self._listen)
+        else:
+            pass_up = pilot.relay._pass_up
+            pilot.relay._pass_up = lambda data: (self._note(self._mav.decode(bytearray(data))), pass_up(data))
+
+    def has_heard(self, text):
+        return any(text in heard for heard in self.texts)
+
+    def _listen(self):
+        for message in self._link.receive():
+            self._link.keep_sender()
+            self._note(message)
+        self._link.mav.heartbeat_send(mavlink.MAV_TYPE_GCS, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, 0)
+
+    def _note(self, m):
+        if m.get_type() == "STATUSTEXT" and (m.get_srcSystem(), m.get_srcComponent()) == (1, 191):
+            self.texts += [""] * (m.chunk_seq == 0)
+            self.texts[-1] += m.text
+
+
+@pytest.mark.parametrize("autopilot", ["stand-in", "px4"])
+def test_the_pilot_uploads_a_mission_sees_it_flown_and_resumes_it(quadtool, vehicle, request, autopilot):
+    seen, path, uploaded = {}, [], threading.Event()
+
+    def script(pilot):
+        station = seen["station"] = GroundStation(pilot, autopilot == "px4")
+        upload(pilot, 0, visit(0, -5, 2))
+        uploaded.set()
+        pilot.wait(lambda: station.has_heard("Preflight passed"), 120)
+        square = [order(5001, 4, 0, 0, 0, *place(*at), 0, frame=0) for at in ((-9, -9), (-9, 9), (9, 9), (9, -9))]
+        upload(pilot, 1, *square, order(5004, 1, 0, 0, 0, *place(3, 2.5), 0, frame=0))
+        upload(pilot, 0, visit(0, 2, 2), visit(6, 3, 2), order(RETURN))
+        pilot.wait(lambda: sum("Preflight passed" in text for text in station.texts) > 1, 120)
+        pilot.wait(lambda: False, 5)
+        ground = hand_over(pilot, seen)
+        pilot.chores.append(lambda: path.append(np.subtract(pilot.autopilot.estimate.state[:3], ground)))
+        pilot.wait(lambda: station.has_heard("heading for item 2"), 30)
+        pilot.select(Mode.POSITION)
+        pilot.wait(lambda: False, 1)
+        station.texts.clear()
+        pilot.wait(lambda: station.has_heard("steady: control"), 30)
+        pilot.select(Mode.OFFBOARD)
+        pilot.wait(pilot.is_on_ground, 60)
+        pilot.land()
+
+    options = vehicle(script, px4=request.getfixturevalue("px4") if autopilot == "px4" else None)
+    assert uploaded.wait(30)
+    flown = quadtool("fly", SHIPPED, *options, "--px4-mission")
+    assert (flown.code, flown.summary["arrived"], flown.summary["engagements"]) == (0, True, 2)
+    legs = [text.removeprefix("quadtool: heading for ") for text in seen["station"].texts if "heading for" in text]
+    assert legs == ["item 2", "item 3", "the ground"] and path[-1] == approx([0, 0, 0], abs=0.4)
+    assert min(math.dist(at[:2], (3, 2.5)) for at in path) > 1.3 and min(math.dist(at, (6, 3, -2)) for at in path) < 0.4
+
+
+@pytest.mark.parametrize("autopilot", ["stand-in", "px4"])
+def test_fly_maps_a_place_by_odometry_and_takes_that_map_again(quadtool, vehicle, request, autopilot):
+    def script(pilot):
+        hand_over(pilot, {})
+        pilot.wait(lambda: False, 8)
+        pilot.land()
+
+    px4 = request.getfixturevalue("px4") if autopilot == "px4" else None
+    offset = replace(WALLED_YARD, start=np.array([-2, 0.5, -2.0]))
+    options = SHIPPED, *vehicle(script, world=offset, px4=px4, external=True)
+    flown = quadtool("fly", *options, "--goal", 2, 0, -2, "--control", "px4", "--save-map", "m.npz")
+    assert (blocking(flown), flown.code, flown.summary["arrived"], flown.summary["map"]) == ([], 0, True, "m.npz")
+    saved = load_map(Path("m.npz"))
+    assert (saved.origin.frame, saved.origin.place) == ("simulation", approx([-2, 0.5, 0], abs=0.1))
+    assert blocking(quadtool("preflight", *options, "--map", "m.npz", "--seconds", 1)) == []
+    (finding,) = blocking(quadtool("preflight", *options, "--map", "m.npz", "--take-off", -1.5, 0, 0, "--seconds", 1))
+    assert "does not fit this place" in finding["problem"]
+
+
+def test_the_odometry_is_forwarded_after_a_signal_until_the_vehicle_is_disarmed(quadtool, vehicle):
+    seen = {}
+
+    def script(pilot):
+        hand_over(pilot, {})
+        pilot.wait(lambda: False, 1)
+        signal.raise_signal(signal.SIGTERM)
+        pilot.wait(lambda: False, 8)  # longer than PX4 keeps a position without it
+        seen["mode"] = pilot.autopilot.mode
+        pilot.land()
+
+    flown = quadtool("fly", SHIPPED, *vehicle(script, external=True))
+    assert (flown.summary["cause"], seen) == ("the runtime was told to stop", {"mode": Mode.POSITION})

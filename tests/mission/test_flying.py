@@ -44,7 +44,7 @@ def test_legs_are_flown_in_order_around_obstacles_at_their_speeds_and_with_their
     assert 3 < (np.linalg.norm(path - (12, 0, -3), axis=1) < 0.5).sum() / 150 < 6
     assert speeds[:first].max() > 2.5 and 0.8 < speeds[first + 450 : second].max() < 1.2 and speeds[second:].max() > 2.5
     assert min(distances(post, np.float32(point))[0] for point in path[::5]) > 0.38
-    assert [e for e in desk.events if "item" in e] == ["heading for item 2", "heading for item 3"]
+    assert [e for e in desk.events if "item" in e] == [f"heading for item {k}" for k in (1, 2, 3)]
 
 
 def test_fences_bind_the_route(monkeypatch):

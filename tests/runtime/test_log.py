@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from mcap.reader import make_reader
+from mcap.writer import Writer
 
 from desk import Desk
 from helpers import world_of
@@ -106,3 +107,30 @@ def test_on_a_full_disk_the_logger_says_so_and_still_shows_events(monkeypatch, t
     )
     shown = capsys.readouterr().err
     assert "No space left" in shown and shown.endswith("still flying\n")
+
+
+def test_a_log_of_version_1_replays_exactly(log, tmp_path):
+    added = "directives directive home charge push goal descending reached"
+    added += " px4 returns external odometry_anchor mission_mark"
+
+    def stripped(data):
+        return {name: value for name, value in data.items() if name not in added.split()}
+
+    with log.open("rb") as new, (tmp_path / "old.mcap").open("wb") as old:
+        reader, writer, channels = make_reader(new), Writer(old), {}
+        writer.start()
+        for each in reader.iter_attachments():
+            header = json.loads(each.data) if each.name == "flight.json" else None
+            data = (
+                json.dumps(header | {"version": 1, "conduct": stripped(header["conduct"])}).encode()
+                if header
+                else each.data
+            )
+            writer.add_attachment(0, 0, each.name, each.media_type, data)
+        for _, channel, message in reader.iter_messages(log_time_order=False):
+            number = channels[channel.id] = channels.get(channel.id) or writer.register_channel(
+                channel.topic, "json", 0
+            )
+            writer.add_message(number, message.log_time, json.dumps(stripped(json.loads(message.data))).encode(), 0)
+        writer.finish()
+    assert replay(FlightLog(tmp_path / "old.mcap")) == replay(FlightLog(log))

@@ -8,17 +8,36 @@ from pathlib import Path
 from quadtool.training.names import ALGORITHMS, SUBJECTS
 from quadtool_bridge.cli import (
     CommandLine,
+    add_commands_option,
+    add_conduct_options,
     add_errand_options,
     add_logs_option,
     add_onboard_commands,
     add_point_option,
     between,
 )
+from quadtool_bridge.errors import InputError
 
 FAULTS = (
     *("nan-output", "lidar-loss", "estimator-reset", "takeover"),
-    *("stall", "link-loss", "kill", "restart", "gps-loss", "low-battery"),
+    *("stall", "link-loss", "kill", "restart", "gps-loss", "low-battery", "rc-loss", "odometry-loss"),
 )
+USUAL_DRIFT = 1.0  # %
+
+
+def drift_in(options: argparse.Namespace) -> float:
+    """As a share of the distance flown."""
+    if options.position == "external":
+        return (USUAL_DRIFT if options.drift is None else options.drift) / 100
+    if options.drift is not None:
+        raise InputError("--drift is that of odometry, so it needs --position external")
+    return 0.0
+
+
+def _add_conduct_options(parser: argparse.ArgumentParser) -> None:
+    add_conduct_options(parser)
+    meaning = f"of an external position, by the distance flown; default: {USUAL_DRIFT:g}"
+    parser.add_argument("--drift", type=between(float, 0, 10), metavar="PERCENT", help=meaning)
 
 
 def _own_bundle(named: Path | None) -> Path:
@@ -147,6 +166,7 @@ def _command_line() -> CommandLine:
     option("--count", type=between(int, 1, 100_000), metavar="N", help="default: all the files, or 200")
     option("--planner", choices=["learned", "mpc"], default="learned", help="mpc is the paper's A* + MPC baseline")
     option("--shield", action=argparse.BooleanOptionalAction, help="default: on, except for the baseline")
+    _add_conduct_options(evaluate)
     _add_ray_option(option)
 
     explore = flying("explore", "fly from frontier to frontier until a place is mapped, and save the map")
@@ -166,7 +186,8 @@ def _command_line() -> CommandLine:
     add_errand_options(sitl, "in place of the world's; with no world, over an open field")
     option = sitl.add_argument
     add_point_option(option, "--start", "where the flight begins, in a hover; default: the world's")
-    option("--control", choices=["learned", "px4"], default="learned", help="which controller tracks targets")
+    _add_conduct_options(sitl)
+    add_commands_option(sitl)
     option("--fault", choices=FAULTS, metavar="NAME", help=f"inject one in cruise: {', '.join(FAULTS)}")
     option("--baud", type=between(int, 9600, 4_000_000), metavar="N", help="fly through a serial line of this speed")
 

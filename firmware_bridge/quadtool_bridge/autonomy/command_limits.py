@@ -43,10 +43,19 @@ class Limits(Schema):
     tilt: float = Field(default=50.0, ge=10, le=50)  # degrees
 
     def within(self, envelope: Envelope) -> Envelope:
-        """It takes no longer to stop in the result, since the shield looks only so far ahead."""
-        acceleration = min(envelope.acceleration, MANOEUVRE_SHARE * GRAVITY * math.tan(math.radians(self.tilt)))
-        speed = min(self.speed, envelope.speed * acceleration / envelope.acceleration)
-        return Envelope(radius=envelope.radius, speed=speed, acceleration=acceleration)
+        return gentler(envelope, self.speed, acceleration_at(self.tilt))
+
+
+def acceleration_at(tilt: float) -> float:
+    """What a manoeuvre may use, under a limit of so many degrees."""
+    return MANOEUVRE_SHARE * GRAVITY * math.tan(math.radians(min(tilt, 89)))
+
+
+def gentler(envelope: Envelope, speed: float, acceleration: float) -> Envelope:
+    """It takes no longer to stop in the result, since the shield looks only so far ahead."""
+    acceleration = min(envelope.acceleration, acceleration)
+    speed = min(speed, envelope.speed * acceleration / envelope.acceleration)
+    return Envelope(radius=envelope.radius, speed=speed, acceleration=acceleration)
 
 
 @inline

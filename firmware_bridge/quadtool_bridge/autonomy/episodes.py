@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from quadtool_bridge.autonomy.controller import Policy
+from quadtool_bridge.autonomy.directive import Directive
 from quadtool_bridge.autonomy.guide import ENDINGS
 from quadtool_bridge.autonomy.itinerary import Itinerary
 from quadtool_bridge.autonomy.lanes import STATE, Array, blocks, only_lane
@@ -16,8 +17,8 @@ from quadtool_bridge.autonomy.shield import CAUSES
 
 
 class Episodes:
-    """Each episode has a new navigator, which starts where the vehicle is and knows only the briefing, and which
-    leg is due.
+    """Each episode has a new navigator, which starts where the vehicle is and knows only the briefing, which
+    leg is due, and the directive in force.
 
     In episode 0 someone else is flying, and its goal is where it starts. So is every goal if the vehicle only `hovers`.
     """
@@ -27,7 +28,7 @@ class Episodes:
         self._briefing, self._hovers, self._state = briefing, hovers, blocks(STATE, 1)
         self.episode, self._shift, self._stays = 0.0, np.zeros(4, np.float32), True
         self.navigator: Navigator
-        self._legs_done = 0
+        self._legs_done, self._directives = 0, 0.0
         rehearsal = Step()  # loads the kernels
         rehearsal.position[:], rehearsal.attitude[0], rehearsal.episode[0] = briefing.errand.start, 1, -1
         self.plan(rehearsal, np.zeros((3, 1), np.float32), 0.0)
@@ -41,17 +42,24 @@ class Episodes:
         if shift.any():
             navigator.shift(shift[:3], float(shift[3]), self._briefing.known, self._stays)
             self._shift = step.shift.copy()
+        if step.directives[0] != self._directives and self.episode > 0:
+            self._directives = float(step.directives[0])
+            navigator.obey(Directive.of(step.directive), step.state)
         only_lane(self._state)[:] = step.state
         step.plan[:] = navigator.plan(self._state, scan, time, step.lag[0])
         change = navigator.interventions.pop() if navigator.interventions else None
         step.cause[0], step.wanted[:] = (CAUSES.index(change.cause), change.wanted) if change else (0, 0)
-        step.ending[0], step.legs_done[0] = ENDINGS.index(navigator.guide.ending), navigator.tour.done
+        step.ending[0], step.legs_done[0] = ENDINGS.index(navigator.guide.ending), navigator.mission.done
+        tour = navigator.tour
+        step.goal[:] = tour.legs[-1].goal if tour.descends else navigator.guide.goal
+        step.descending[0], step.reached[0] = tour.descends, 0 < len(tour.legs) == tour.done
 
     def _begin(self, step: Step) -> None:
         self.episode, self._shift = float(step.episode[0]), step.shift.copy()
+        self._directives = 0.0
         briefing, start, itinerary = self._briefing, step.position.astype(float), self._briefing.errand.itinerary
         if not self._stays:
-            self._legs_done = itinerary.resumed(self.navigator.tour.done)
+            self._legs_done = itinerary.resumed(self.navigator.mission.done)
         self._stays, errand = self._hovers or not self.episode, replace(briefing.errand, start=start)
         if self._stays:
             errand = replace(errand, goal=start.copy(), itinerary=Itinerary(zones=itinerary.zones))

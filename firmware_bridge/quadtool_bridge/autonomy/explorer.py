@@ -51,9 +51,15 @@ class Explorer(Guide):
     def __init__(self, known: OccupancyMap, errand: Errand, radius: float) -> None:
         super().__init__(known, errand, radius)
         self._given_up = np.zeros(self.chart.room.shape, bool)
-        self._deadline = 0.0
+        self._deadline, self._explores = 0.0, True
+
+    def redirect(self) -> None:
+        super().redirect()
+        self._explores = False
 
     def _better_route(self, flight: Block, position: Array, stuck: bool) -> Array | None:
+        if not self._explores:
+            return super()._better_route(flight, position, stuck)
         frontier = self.chart.cell_at(self.goal)
         if _unknown_share(self.map.cells, frontier) >= WORTH_A_LOOK:
             if not (self.lost or stuck or self._steps > self._deadline or flight["remaining"] < VISITED):

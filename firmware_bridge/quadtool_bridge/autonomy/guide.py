@@ -39,7 +39,7 @@ def _turn_cost(flight: Block, corners: Array) -> float:
     return TURN_COST * (1 - math.cos(math.atan2(east, north) - heading_in(flight)))
 
 
-def _corners_ahead(flight: Block) -> Array:
+def corners_ahead(flight: Block) -> Array:
     return flight["corners"][flight["leg"] + 1 : flight["corner_count"]]
 
 
@@ -72,7 +72,11 @@ class Guide:
         corners = self._search(start, start)
         return np.array([start, self.goal]) if corners is None else self._adopted(corners)
 
-    def review(self, progress: Array) -> Array | None:
+    def redirect(self) -> None:
+        """Forget all that spoke against the last goal."""
+        self.ending, self._lost_since = None, math.inf
+
+    def review(self, progress: Array, travels: bool = True) -> Array | None:
         """Enter the newest scan in the map. Returns the corners of a new route, when there is a better one."""
         self.map.update(progress, self._changed)
         self._steps += 1
@@ -83,8 +87,7 @@ class Guide:
         self._ever_changed = _union(self._ever_changed, self._changed)
         self._changed = self._nothing_changed()
         position = flight["position"].astype(float)
-        stuck = self._is_stuck(flight, position)
-        return self._better_route(flight, position, stuck)
+        return self._better_route(flight, position, self._is_stuck(flight, position)) if travels else None
 
     def shift(self, offset: Array, prior: OccupancyMap) -> None:
         """Move what has been mapped in flight. What is left of a voxel is carried to the next time."""
@@ -103,7 +106,7 @@ class Guide:
         due = self._steps - self._searched >= (SEARCH_STEPS // 3 if self.lost else SEARCH_STEPS)
         if not (stuck or due or (cramped > self._cramped + WORSENING and not self.lost)):
             return None
-        if stuck and _corners_ahead(flight)[:, 2].min() < position[2] - STEEP_RISE:
+        if stuck and corners_ahead(flight)[:, 2].min() < position[2] - STEEP_RISE:
             self.chart.presume_tall()  # or it would inch up a high wall, for a top that is always just out of view
             self.chart.refresh(self._ever_changed)
             cost, cramped = self._cost_ahead(flight, position)
@@ -116,7 +119,7 @@ class Guide:
         return self._adopted(corners) if saves or was_lost or cramped > new_cramped + BLOCKED else None
 
     def _cost_ahead(self, flight: Block, position: Array) -> tuple[float, float]:
-        return self.chart.cost_of(np.vstack([position, _corners_ahead(flight)]))
+        return self.chart.cost_of(np.vstack([position, corners_ahead(flight)]))
 
     def _adopted(self, corners: Array) -> Array:
         self._cramped = self.chart.cost_of(corners)[1]

@@ -8,6 +8,7 @@ import numpy as np
 from quadtool_bridge.autonomy.command_limits import Limits, limit_command
 from quadtool_bridge.autonomy.controller import ControlLaw, ControlModel, Policy
 from quadtool_bridge.autonomy.lanes import STATE, Array, blocks, only_lane
+from quadtool_bridge.autonomy.px4_tracking import FeedForward, Px4Tuning
 from quadtool_bridge.autonomy.records import Tick
 from quadtool_bridge.autonomy.reference import HEADING, POINT, Envelope, Reference
 from quadtool_bridge.autonomy.throttle import max_thrust_for
@@ -26,9 +27,10 @@ class Helm:
         limits: Limits,
         fence: Array,
         glides: bool = True,
+        px4: Px4Tuning | None = None,
     ) -> None:
         """`policy_for` gets the array of features. Unless it glides, the target jumps to each plan's point."""
-        self._law, self._reference = ControlLaw(model), Reference(limits.within(envelope))
+        self._law, self._reference = ControlLaw(model), Reference(envelope)
         self._policy = policy_for(self._law.features)
         self.thrust_curve, self._max_tilt, self._fence, self._glides = (
             curve,
@@ -36,6 +38,7 @@ class Helm:
             fence,
             glides,
         )
+        self._feed_forward = px4 and FeedForward(px4, model, (2,))
         self._state = blocks(STATE, 1)
         self._state_values, self._target = only_lane(self._state), only_lane(self._reference.targets)
         self._engagement, self._shift = -1.0, [0.0] * 4
@@ -64,7 +67,8 @@ class Helm:
         limit_command(
             self._state, law.memory, commands, self._max_tilt, law.max_thrust, F(self.thrust_curve), tick.command
         )
-        tick.target[:] = self._target
+        tick.target[:], level = self._target, self._target[6:8]
+        tick.push[:] = self._feed_forward.step(self._target[3:5], level) if self._feed_forward else level
 
     def _engage(self, tick: Tick) -> None:
         """Go on from the hover just as it is: at its throttle, and leaning into the wind."""
@@ -75,3 +79,5 @@ class Helm:
         law.memory["disturbance"][0, :2, 0], law.memory["lagged_thrust"][0, 0] = -thrust * tick.lean, thrust
         self._target[:] = *tick.position, *tick.velocity, 0, 0, 0, tick.plan[HEADING]
         self._reference.fences[0] = self._fence
+        if self._feed_forward:
+            self._feed_forward.last[:] = 0

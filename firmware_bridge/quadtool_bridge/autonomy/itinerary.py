@@ -25,6 +25,12 @@ class Leg(Schema):
         return min(self.speed or top, top, LANDING_SPEED if self.lands else top)
 
 
+def landing_under(leg: Leg, radius: float) -> Leg:
+    """The descent from a leg's goal to where the autopilot takes over."""
+    north, east, down = leg.goal
+    return leg.model_copy(update={"goal": (north, east, max(down, -radius - LANDING_HEIGHT)), "lands": True})
+
+
 class Zone(Schema):
     """An upright prism of any height. A circle is one corner and a radius."""
 

@@ -24,6 +24,7 @@ from quadtool_bridge.autonomy.vectors import (
     to_world,
 )
 from quadtool_bridge.jit import inline, kernel
+from quadtool_bridge.schema import Schema, Triple
 
 FINEST_VOXEL = 0.2  # m
 MAX_VOXELS = 8_000_000  # of one byte
@@ -31,11 +32,19 @@ UNKNOWN, FREE, GLIMPSED, OCCUPIED = 0, 1, 2, 4  # each sight through an occupied
 SURVEYED = 5  # occupied, by a source that knows where the obstacle ends
 
 
+class MapOrigin(Schema):
+    """Where the zero of a map lay in the flight that made it."""
+
+    frame: str | None = None  # of the odometry; None for GPS
+    place: Triple  # in that frame, in m; or a latitude, a longitude and an altitude
+
+
 @dataclass(frozen=True)
 class OccupancyMap:
     low: Array  # m, NED; the corner of the first voxel
     voxel: float  # m
     cells: Array  # uint8; an even number along each axis
+    origin: MapOrigin | None = None  # None if it is of a site or a simulation
 
     @classmethod
     def empty(cls, low: Array, high: Array, radius: float = 0.0) -> "OccupancyMap":
@@ -58,6 +67,13 @@ class OccupancyMap:
 
     def centre(self, index: Array) -> Array:
         return self.low + (index + 0.5) * self.voxel
+
+    def touches(self, point: Array, radius: float) -> bool:
+        """Whether a sphere reaches an occupied voxel."""
+        first, last = self.index(point - radius), self.index(point + radius)
+        near = first + np.argwhere(self.cells[tuple(map(slice, first, last + 1))] >= OCCUPIED)
+        gaps = np.maximum(abs(self.centre(near) - point) - self.voxel / 2, 0)
+        return bool((np.linalg.norm(gaps, axis=1) < radius).any())
 
     def absorb(self, other: "OccupancyMap") -> None:
         """Add what another map of the same place knows, whatever its voxels. Occupied wins over free."""

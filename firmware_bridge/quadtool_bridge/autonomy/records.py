@@ -49,10 +49,15 @@ class Tick(Record):
         "phase": 1,
         "episode": 1,  # counts the times that the navigator was started afresh
         "step": 1,  # the number of the step whose plan is in force, or 0
+        "directives": 1,  # counts them
+        "directive": 6,  # the one in force: task, goal, heading and speed
+        "home": 3,  # over the take-off point
+        "charge": 1,  # of the battery, from 0 to 1
         "plan": 8,
         "stopping": 1,  # whether the target is to come to rest, wherever that is
         "target": 10,  # position, velocity, acceleration and heading
         "command": 4,  # body rates and throttle
+        "push": 2,  # the level acceleration that PX4's position controller is to be sent
         "logged": 1,  # not while the vehicle waits disarmed, which would only fill the disk
         "work": 1,  # µs from reading the state to sending
         "missed": 1,  # deadlines, since the tick before
@@ -64,10 +69,15 @@ class Step(Record):
         "lag": 1,  # s from the state to the scan
         "shift": 4,
         "episode": 1,
+        "directives": 1,
+        "directive": 6,
         "number": 1,
         "plan": 8,
         "ending": 1,  # why there is nowhere left to fly
         "cause": 1,  # why the shield changed the plan
         "wanted": 3,  # and from what velocity
         "legs_done": 1,  # of a mission
+        "goal": 3,  # of the leg
+        "descending": 1,  # whether that is a landing
+        "reached": 1,  # whether the last leg is done
     }

@@ -1,14 +1,18 @@
 """From the options that `preflight` and `fly` share to a runtime that has been checked."""
 
+import tempfile
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from quadtool_bridge.command_protocol import address_in
 from quadtool_bridge.commands.orders import orders_from
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.signing import read_key
+from quadtool_bridge.link.status_text import WARNING
 from quadtool_bridge.link.transport import baud_of
 from quadtool_bridge.log.preamble import new_log
 from quadtool_bridge.preflight.checks import check_parameters, check_workload
@@ -23,7 +27,18 @@ def wiring_from(options: Namespace, logs: Path) -> Wiring:
     for name in "connect", "sensor":
         if not getattr(options, name):
             raise InputError(f"--{name} is needed (see `{options.command} --help`)")
-    return Wiring(options.connect, options.sensor, new_log(logs), options.signing_key and read_key(options.signing_key))
+    if (options.position == "external") != bool(options.odometry):
+        raise InputError("--position external and --odometry URL go together")
+    if map_file := getattr(options, "save_map", None):
+        if map_file.exists():
+            raise InputError(f"{map_file} exists already: name a new file for --save-map")
+        with tempfile.TemporaryFile(dir=map_file.parent):  # so that a flight is not made for nothing
+            pass
+    key, commands = (
+        options.signing_key and read_key(options.signing_key),
+        options.commands and address_in(options.commands),
+    )
+    return Wiring(options.connect, options.sensor, new_log(logs), key, map_file, options.odometry, commands)
 
 
 @contextmanager
@@ -41,13 +56,24 @@ def checked(report: Report, options: Namespace, logs: Path) -> Iterator[Runtime 
     def meanwhile(autopilot: Autopilot) -> None:
         if autopilot.armed and options.command == "preflight":
             raise InputError("the vehicle is armed: preflight is run disarmed, with the propellers off")
-        check_parameters(report, autopilot, options.write)
+        check_parameters(report, autopilot, orders.conduct.external, options.write)
 
     with started(orders, wiring, Mail(), meanwhile) as runtime:
         if report.passed or options.command == "preflight":  # its setpoints would let an unfit vehicle into Offboard
             check_workload(report, runtime, options.seconds)
         if report.passed:
             yield runtime
+        else:
+            _tell_pilot(runtime, report)
     if not report.passed:
         wiring.log.unlink(missing_ok=True)  # a service that tries again and again would fill the disk with these
         yield None
+
+
+def _tell_pilot(runtime: Runtime, report: Report) -> None:
+    first, *rest = (finding.problem for finding in report.findings if finding.blocks)
+    text = runtime.loop.status_text
+    text.add(f"preflight failed: {first}" + f" (and {len(rest)} more)" * bool(rest), WARNING)
+    while not text.is_sent:
+        text.send_due(time.monotonic())
+        runtime.loop.autopilot.wait(0.01)

@@ -6,6 +6,13 @@ from quadtool_bridge.preflight.finding import Report
 
 
 def run(options: Namespace) -> Result:
+    while not (result := _flight(options)):
+        pass
+    return result
+
+
+def _flight(options: Namespace) -> Result | None:
+    """None if PX4 was given another mission before the vehicle flew."""
     report = Report()
     with checked(report, options, options.logs) as runtime:
         if not runtime:
@@ -18,7 +25,11 @@ def run(options: Namespace) -> Result:
             f"{options.max_distance:g} m out and {options.max_height:g} m up." + " Shadow only." * options.shadow
         )
         runtime.fly()
+    if loop.has_old_mission and not (loop.stopping or loop.tick.engagement[0]):
+        return None
     flown = {"engagements": int(loop.tick.engagement[0]), "arrived": loop.course.has_arrived, "cause": loop.cause}
     summary = report.summary() | loop.timing.summary() | flown | {"log": str(runtime.wiring.log)}
     ending = f"Control was given up: {loop.cause}." if loop.cause else "The flight is over."
+    if (saved := runtime.wiring.map_file) and saved.exists():
+        summary["map"] = str(saved)
     return Result(not loop.cause, f"{ending} Its log is {runtime.wiring.log}", summary)

@@ -1,7 +1,8 @@
 """From the options of `preflight` and `fly` to orders."""
 
+import time
 from argparse import Namespace
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,31 +15,60 @@ from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.link import conversation
 from quadtool_bridge.link.autopilot import Autopilot
+from quadtool_bridge.mission.download import download_mission
 from quadtool_bridge.mission.files import read_mission
 from quadtool_bridge.mission.placing import placed, require_fit, skipped_news
+from quadtool_bridge.preflight.anchoring import anchored
 from quadtool_bridge.runtime.orders import Conduct, Orders, Wiring
-from quadtool_bridge.schema import Triple
+from quadtool_bridge.sensors.odometry import Pose
+from quadtool_bridge.sensors.returns import BadSweep
+from quadtool_bridge.sensors.sources import open_poses
+
+POSE_TIMEOUT = 10  # s
 
 
 def orders_from(options: Namespace, wiring: Wiring) -> tuple[Orders, list[str]]:
     """And what the user should know of them."""
     bundle = Bundle.load(options.find_bundle(options.bundle), options.precision)
     bundle.graph("planner")
-    radius, anchor, news = bundle.manifest.envelope.radius, None, []
-    errand, earlier = _errand(options, radius), _prior_map(options)
-    if options.mission:
-        mission, home = read_mission(options.mission), _home(wiring)
-        itinerary, anchor, news = placed(mission, home, radius=radius), home[:2], skipped_news(mission)
+    radius, external, news = bundle.manifest.envelope.radius, options.position == "external", []
+    errand, earlier, flies_mission = (
+        _errand(options, radius),
+        _prior_map(options),
+        options.mission or options.px4_mission,
+    )
+    if external and flies_mission:
+        raise InputError("a mission is in latitude and longitude, which needs GPS: use --goal or --commands")
+    if options.return_home and not (options.goal or flies_mission):
+        raise InputError("--return-home needs a goal or a mission to return from")
+    mission, home, mark, pose = options.mission and read_mission(options.mission), None, None, None
+    anchors_map = earlier and earlier.origin and not options.take_off
+    if flies_mission or (anchors_map and not external):
+        with closing(Autopilot.open(wiring.autopilot, wiring.key)) as autopilot:
+            conversation.find(autopilot, wiring.autopilot)
+            home = conversation.read_home(autopilot)
+            mission, mark = download_mission(autopilot) if options.px4_mission else (mission, None)
+    if mission:
+        itinerary, news = placed(mission, home, radius=radius), skipped_news(mission)
         errand = replace(errand, goal=itinerary.goals[-1], itinerary=itinerary)
         limits = f"--max-distance {options.max_distance:g} and --max-height {options.max_height:g}"
-        require_fit(str(options.mission), errand, radius, limits)
+        require_fit(str(options.mission or mission.name), errand, radius, limits)
+    if earlier:
+        pose = _first_pose(wiring.odometry) if wiring.odometry and anchors_map else None
+        earlier = anchored(earlier, options.take_off, external, home, pose, options.map)
     conduct = Conduct(
         limits=Limits(speed=options.max_speed, tilt=options.max_tilt),
-        hovers=not (options.goal or options.mission),
+        hovers=not (options.goal or mission),
+        learned=options.control == "learned",
         shadow=options.shadow,
-        anchor=anchor,
+        anchor=home and home[:2],
+        returns=options.return_home,
+        external=external,
+        odometry_anchor=pose and pose.position,
+        mission_mark=mark,
     )
-    return Orders(bundle, Briefing.of(errand, radius, earlier), conduct), news
+    roams = bool(wiring.commands or wiring.map_file)
+    return Orders(bundle, Briefing.of(errand, radius, earlier, roams=roams), conduct), news
 
 
 def _errand(options: Namespace, radius: float) -> Errand:
@@ -56,15 +86,16 @@ def _errand(options: Namespace, radius: float) -> Errand:
 
 
 def _prior_map(options: Namespace) -> OccupancyMap | None:
-    if not options.map:
-        if options.take_off:
-            raise InputError("--take-off is a place in a --map")
-        return None
-    known = options.read_map(options.map)
-    return replace(known, low=known.low - (options.take_off or 0))
+    if options.take_off and not options.map:
+        raise InputError("--take-off is a place in a --map")
+    return options.map and options.read_map(options.map)
 
 
-def _home(wiring: Wiring) -> Triple:
-    with closing(Autopilot.open(wiring.autopilot, wiring.key)) as autopilot:
-        conversation.find(autopilot, wiring.autopilot)
-        return conversation.read_home(autopilot)
+def _first_pose(url: str) -> Pose:
+    deadline = time.monotonic() + POSE_TIMEOUT
+    with closing(open_poses(url)) as source:
+        while time.monotonic() < deadline:
+            with suppress(BadSweep):
+                if pose := source.read(0.1):
+                    return pose
+    raise InputError(f"no sound pose came from {url} in {POSE_TIMEOUT} s, and the map cannot be anchored without one")

@@ -17,7 +17,7 @@ def run(options: Namespace) -> Result:
         raise InputError("--params audits a file and nothing else: leave out --connect and --write")
     else:
         file = read_params(options.params)
-        report.findings += audit(file.values, file.version)
+        report.findings += audit(file.values, file.version, options.position == "external")
     return Result(report.passed, report.text(), report.summary())
 
 

@@ -53,7 +53,10 @@ class Autopilot:
         self.mode = 0
         self.intended_mode: int | None = None  # in a failsafe, the mode that it will go back to; None until it says
         self.armed = False
-        self.heard = self.fixed = self.battery_low = self.throttled = -math.inf  # when each was last so
+        self.heard = self.fixed = self.throttled = -math.inf  # when each was last so
+        self.battery_low = self.battery_critical = -math.inf
+        self._charges: dict[int, float] = {}  # by battery
+        self.mission_mark = ""  # changes with the mission or the fence that it holds
 
     @classmethod
     def open(cls, url: str, key: bytes | None = None, system: int = OWN_SYSTEM) -> "Autopilot":
@@ -133,8 +136,10 @@ class Autopilot:
             self.mode, self.intended_mode = m.custom_mode, m.intended_custom_mode
         elif kind == "GPS_RAW_INT" and m.fix_type >= mavlink.GPS_FIX_TYPE_3D_FIX:
             self.fixed = now
-        elif kind == "BATTERY_STATUS" and m.charge_state in LOW_BATTERY:
-            self.battery_low = now
+        elif kind == "BATTERY_STATUS":
+            self._take_battery(m, now)
+        elif kind == "MISSION_CURRENT":  # pymavlink does not know its fields for the two checksums
+            self.mission_mark = (payload_of(bytes(m.get_msgbuf()), type(m)) or b"").ljust(14, b"\0")[6:14].hex()
         elif kind == "COMMAND_ACK" and m.target_system in (0, self._mav.srcSystem):
             self.answers[m.command] = m.result
         elif kind == "PARAM_VALUE":
@@ -144,6 +149,18 @@ class Autopilot:
             self.round_trips.append(now - m.ts1 / 1e9)
             while self.unanswered and self.unanswered[0] <= m.ts1:
                 self.unanswered.popleft()
+
+    def _take_battery(self, m: Any, now: float) -> None:
+        if m.battery_remaining >= 0:
+            self._charges[m.id] = m.battery_remaining / 100
+        if m.charge_state in LOW_BATTERY:
+            self.battery_low = now
+            self.battery_critical = now if m.charge_state != LOW_BATTERY[0] else self.battery_critical
+
+    @property
+    def charge(self) -> float:
+        """Of the emptiest battery, from 0 to 1; NaN if PX4 does not know."""
+        return min(self._charges.values(), default=math.nan)
 
     @property
     def armable(self) -> bool:
@@ -201,6 +218,12 @@ class Autopilot:
         self._mav.set_position_target_local_ned_send(
             0, *self.address, mavlink.MAV_FRAME_LOCAL_NED, ignored | IGNORE_YAW_RATE, *target, 0
         )
+
+    def send_pose(self, pose: Sequence[float], resets: int) -> None:
+        """A position and an attitude, for its estimator. With no variances, its own parameters apply."""
+        frames, unknown = (mavlink.MAV_FRAME_LOCAL_NED, mavlink.MAV_FRAME_BODY_FRD), [math.nan] * 21
+        state = *pose[:3], pose[3:], *unknown[:6]
+        self._mav.odometry_send(0, *frames, *state, unknown, unknown, resets % 256, mavlink.MAV_ESTIMATOR_TYPE_VISION)
 
     def send_stop(self) -> None:
         """Have PX4 level off and brake. This needs no state of ours."""

@@ -22,7 +22,7 @@ HEADER, MAP = "flight.json", "map.npz"
 
 
 class Header(Schema):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     manifest: Manifest
     conduct: Conduct
     errand: tuple[Triple, Triple, Triple, Triple]  # the start, the goal and the bounds

@@ -63,8 +63,8 @@ def record_message(kind: type[Record], time: float, values: NDArray[Any]) -> dic
 
 
 def record_values(kind: type[Record], message: dict[str, Any]) -> NDArray[Any]:
-    """JSON's null stands for what was not finite."""
-    return np.hstack([np.array(message[name], float) for name in kind.FIELDS], dtype=np.float32)
+    """JSON's null stands for what was not finite. The fields that version 1 lacks are zero."""
+    return np.hstack([np.array(message.get(name, [0] * n), float) for name, n in kind.FIELDS.items()], dtype=np.float32)
 
 
 def scan_message(stamp: int, points: NDArray[Any], position: Any, attitude: Any) -> dict[str, Any]:

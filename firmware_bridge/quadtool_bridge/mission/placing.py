@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from quadtool_bridge.autonomy.itinerary import LANDING_HEIGHT, Itinerary, Leg
+from quadtool_bridge.autonomy.itinerary import Itinerary, Leg, landing_under
+from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.route import FENCE_MARGIN, Errand
 from quadtool_bridge.autonomy.zones import trespasses
 from quadtool_bridge.errors import InputError
@@ -56,7 +57,7 @@ def _legs(waypoint: Waypoint, before: Triple, goal: Triple, radius: float) -> It
         yield leg.model_copy(update={"goal": (*before[:2], goal[2])})
     yield leg
     if waypoint.kind == "land":
-        yield leg.model_copy(update={"goal": (*goal[:2], max(goal[2], -radius - LANDING_HEIGHT)), "lands": True})
+        yield landing_under(leg, radius)
 
 
 def skipped_news(mission: Mission) -> list[str]:
@@ -68,16 +69,22 @@ def skipped_news(mission: Mission) -> list[str]:
 
 def require_fit(name: str, errand: Errand, radius: float, of: str) -> None:
     """Refuse a leg that ends outside the bounds, which `of` names, or where a fence forbids."""
-    itinerary, start, low, high = errand.itinerary, errand.start, errand.low - 1e-6, errand.high + 1e-6
-    margin, edges = radius + FENCE_MARGIN, itinerary.edges()
-    if trespasses(edges, start[None])[0] > -margin:
+    margin, edges = radius + FENCE_MARGIN, errand.itinerary.edges()
+    if trespasses(edges, errand.start[None])[0] > -margin:
         raise InputError(f"{name}: the take-off point is where a fence forbids, or within {margin:.2f} m of that")
-    for leg, depth in zip(itinerary.legs, trespasses(edges, itinerary.goals), strict=True):
-        (north, east, down), item = leg.goal, f"{name}: item {leg.item}"
-        if down > -margin:
-            height = f"{abs(down):.1f} m {'below' if down > 0 else 'above'} the take-off point"
-            raise InputError(f"{item} is {height}, and must be {margin:.2f} m above it: check its altitude's frame")
-        if not np.all((low + margin <= leg.goal) & (leg.goal <= high - margin)):
-            raise InputError(f"{item} is {north:.1f} m north, {east:.1f} m east and {-down:.1f} m up: outside {of}")
-        if depth > -margin - FENCE_ROOM:
-            raise InputError(f"{item} is where a fence forbids, or within {margin + FENCE_ROOM:.2f} m of that")
+    for leg in errand.itinerary.legs:
+        if objection := misfit(leg.goal, errand, radius, of, edges):
+            raise InputError(f"{name}: item {leg.item} {objection}")
+
+
+def misfit(goal: Triple, errand: Errand, radius: float, of: str, edges: Array) -> str | None:
+    """What is wrong with a goal, as the rest of a sentence about it."""
+    (north, east, down), margin = goal, radius + FENCE_MARGIN
+    if down > -margin:
+        height = f"{abs(down):.1f} m {'below' if down > 0 else 'above'} the take-off point"
+        return f"is {height}, and must be {margin:.2f} m above it: check its altitude's frame"
+    if not np.all((errand.low + margin - 1e-6 <= goal) & (goal <= errand.high - margin + 1e-6)):
+        return f"is {north:.1f} m north, {east:.1f} m east and {-down:.1f} m up: outside {of}"
+    if trespasses(edges, np.array([goal]))[0] > -margin - FENCE_ROOM:
+        return f"is where a fence forbids, or within {margin + FENCE_ROOM:.2f} m of that"
+    return None

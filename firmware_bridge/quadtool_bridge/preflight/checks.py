@@ -10,6 +10,7 @@ from quadtool_bridge.autonomy.lanes import CONTROL_HZ
 from quadtool_bridge.autonomy.records import Step
 from quadtool_bridge.link import conversation
 from quadtool_bridge.link.autopilot import Autopilot
+from quadtool_bridge.preflight.anchoring import map_findings
 from quadtool_bridge.preflight.finding import Finding, Report, corrections
 from quadtool_bridge.preflight.floor import floor_findings
 from quadtool_bridge.preflight.link import link_findings, measure_link, vehicle_findings
@@ -28,14 +29,14 @@ FLOOR_SCANS = 5
 LEAST_DISK = 2e9  # bytes; about a quarter of an hour of a Mid-360 indoors
 
 
-def check_parameters(report: Report, autopilot: Autopilot, write: bool = False) -> None:
+def check_parameters(report: Report, autopilot: Autopilot, external: bool, write: bool = False) -> None:
     version = conversation.read_version(autopilot)
     values = conversation.read_parameters(autopilot, AUDITED)
-    findings = audit(values, version)
+    findings = audit(values, version, external)
     if write:
         conversation.write_parameters(autopilot, wanted := corrections(findings, values))
         report.figures["written"] = {name: [values[name], value] for name, value in wanted.items()}
-        findings = audit(conversation.read_parameters(autopilot, AUDITED), version)
+        findings = audit(conversation.read_parameters(autopilot, AUDITED), version, external)
     report.findings += findings
     report.figures["px4_version"] = ".".join(map(str, version))
 
@@ -43,7 +44,7 @@ def check_parameters(report: Report, autopilot: Autopilot, write: bool = False) 
 def check_workload(report: Report, runtime: Runtime, seconds: float) -> None:
     loop, wiring, mail = runtime.loop, runtime.wiring, runtime.mail
     autopilot, deadline = loop.autopilot, time.monotonic() + SENSOR_PATIENCE
-    while not loop.tick.step[0] and time.monotonic() < deadline:
+    while (not loop.tick.step[0] or _odometry_findings(runtime)) and time.monotonic() < deadline:
         runtime.tick()
     loop.timing, first_step, since = Timing(), loop.tick.step[0], time.monotonic()
     autopilot.round_trips.clear()
@@ -55,6 +56,7 @@ def check_workload(report: Report, runtime: Runtime, seconds: float) -> None:
     plans, timing = int(loop.tick.step[0] - first_step), loop.timing
     report.figures |= link | timing.summary() | {"planner_hz": timing.rate(plans)}
     report.findings += link_findings(link) + vehicle_findings(autopilot) + _disk_findings(wiring.log)
+    report.findings += _odometry_findings(runtime)
     relief = "stop other programs, set the CPU governor to performance, and use the kit's service for its priority"
     if timing.missed > max(MOST_MISSED * CONTROL_HZ * seconds, 1):
         report.findings.append(Finding(f"{timing.missed} deadlines were missed in {seconds:g} s", relief))
@@ -82,10 +84,24 @@ def _sensor_findings(wiring: Wiring, mail: Mail, since: float) -> list[Finding]:
     return []
 
 
+def _odometry_findings(runtime: Runtime) -> list[Finding]:
+    fixes = {
+        Fault.ODOMETRY_LOST: f"check that {runtime.wiring.odometry} gives 10 poses a second or more, under 0.2 s old",
+        Fault.ODOMETRY_AT_ODDS: "give the body's pose, in a level frame; reboot PX4 if EKF2_* were changed",
+    }
+    return [
+        Finding(runtime.loop.detailed(fault.cause), fix) for fault, fix in fixes.items() if fault in runtime.loop.faults
+    ]
+
+
 def _mounting_findings(runtime: Runtime) -> list[Finding]:
     scans, manifest = runtime.mail.scans.drain(FLOOR_SCANS), runtime.orders.bundle.manifest
     points = np.hstack([letter.values[Step.width() :].reshape(3, -1) for letter in scans])
-    return floor_findings(points, manifest.sensor.mount, runtime.loop.tick.attitude, manifest.envelope.radius)
+    mount, tick, radius = manifest.sensor.mount, runtime.loop.tick, manifest.envelope.radius
+    findings = floor_findings(points, mount, tick.attitude, radius)
+    if runtime.orders.conduct.external and not findings:  # a SLAM's frame may be another after each start
+        findings += map_findings(points, mount, tick.state, runtime.orders.briefing.known)
+    return findings
 
 
 def _disk_findings(log: Path) -> list[Finding]:

@@ -8,7 +8,6 @@ from enum import Enum
 from quadtool_bridge.preflight.finding import Finding
 
 Version = tuple[int, int]
-Settings = Mapping[str, float]
 
 OLDEST_KNOWN: Version = (1, 13)
 OLDEST_FLYABLE: Version = (1, 16)  # the first whose every board streams CURRENT_MODE
@@ -16,6 +15,10 @@ NEWEST_KNOWN: Version = (1, 18)
 
 ESTIMATOR_HZ = 100
 USUAL_IMU_HZ = 200
+
+
+class Settings(dict[str, float]):
+    external = False  # whether the position is from odometry
 
 
 class Action(Enum):
@@ -75,12 +78,15 @@ def _bits(mask: int, *, on: bool, harm: str) -> Check:
 
 
 def _failsafe(event: str, actions: Mapping[float, Action], wanted: int, safe: tuple[Action, ...] = STAYS_PUT) -> Check:
-    def check(value: float, _: Settings) -> Objection | None:
-        action = actions.get(value)
-        if action in safe:
+    def check(value: float, settings: Settings) -> Objection | None:
+        action, fix = actions.get(value), wanted
+        if action in safe and not (settings.external and action == HOLD):
             return None
+        if settings.external and actions[wanted] == HOLD:
+            fix = next(int(number) for number, other in actions.items() if other == LAND)
         outcome = f"PX4 would {action.value}" if action else "PX4's response is not one that quadtool knows"
-        return Objection(f"{event}, {outcome}", f"{wanted} ({actions[wanted].value})", wanted)
+        outcome = "PX4 would try Hold, which needs a global position" if action == HOLD and action in safe else outcome
+        return Objection(f"{event}, {outcome}", f"{fix} ({actions[fix].value})", fix)
 
     return check
 
@@ -120,6 +126,18 @@ _DEVICE_LOSS: Mapping[float, Action] = {0: NOTHING, 1: WARN, 2: WARN, 3: RETURN,
 _BAD_OVERRIDE = "the sticks would take over too late, never, or by their own noise"
 _CLIMBS_BLIND = "Hold would first climb to that height, blind"
 
+
+def _external(parameter: str, default: float, check: Check) -> Rule:
+    return Rule(parameter, {OLDEST_KNOWN: default}, check, lambda settings: settings.external)
+
+
+def _equal(wanted: float, harm: str) -> Check:
+    return _require(lambda value: value == wanted, wanted, harm)
+
+
+_MISPLACED = "the odometry must be of the vehicle's centre, to within 0.3 m"
+_UNSEEN = "if this port leads to the companion or to the ground station, the pilot would not see the runtime's status"
+
 RULES = (
     # Losing this computer
     Rule("COM_OF_LOSS_T", {(1, 13): 1}, _offboard_timeout),
@@ -146,7 +164,7 @@ RULES = (
     Rule("NAV_MIN_LTR_ALT", {(1, 14): -1}, _off(_CLIMBS_BLIND)),
     Rule("MIS_LTRMIN_ALT", {(1, 13): -1, (1, 14): None}, _off(_CLIMBS_BLIND)),
     # The control loop
-    Rule("MAV_FWDEXTSP", {(1, 13): 1}, _require(lambda on: on == 1, 1, "PX4 would drop every setpoint")),
+    Rule("MAV_FWDEXTSP", {(1, 13): 1}, _equal(1, "PX4 would drop every setpoint")),
     Rule(
         "IMU_INTEG_RATE",
         {(1, 13): USUAL_IMU_HZ},
@@ -189,6 +207,25 @@ RULES = (
         ),
         blocks=False,
     ),
+    *(Rule(f"MAV_{port}_FORWARD", {}, _equal(1, _UNSEEN), blocks=False) for port in (0, 1)),
+    # External odometry
+    _external(
+        "EKF2_EV_CTRL",
+        0,
+        _equal(0b1011, "PX4 must fuse the odometry's position, height and heading; it has no velocity"),
+    ),
+    _external("EKF2_HGT_REF", 1, _equal(3, "the height would drift with the barometer (a change takes a reboot)")),
+    _external("EKF2_GPS_CTRL", 7, _equal(0, "a stray GPS fix would pull the estimate out of the odometry's frame")),
+    _external(
+        "EKF2_MAG_TYPE", 0, _equal(5, "the compass would fight the odometry's heading (a change takes a reboot)")
+    ),
+    _external("EKF2_BARO_CTRL", 1, _equal(1, "if the odometry is lost, PX4 would have no height to land by")),
+    _external("EKF2_EV_DELAY", 0, _require(lambda ms: 0 <= ms <= 20, 0, "the runtime already makes up for the delay")),
+    _external("EKF2_EV_QMIN", 0, _equal(0, "the odometry carries no quality, so PX4 would drop all of it")),
+    _external("EKF2_EVP_NOISE", 0.1, _require(lambda m: 0.01 <= m <= 0.3, 0.1, "the estimate would jitter or lag")),
+    _external("EKF2_EVA_NOISE", 0.1, _require(lambda rad: 0.01 <= rad <= 0.3, 0.1, "the heading would jitter or lag")),
+    *(_external(f"EKF2_EV_POS_{axis}", 0, _require(lambda m: abs(m) <= 0.3, 0, _MISPLACED)) for axis in "XYZ"),
+    _external("COM_ARM_WO_GPS", 1, _require(lambda allowed: allowed > 0, 1, "PX4 would not arm")),
     # The battery
     Rule(
         "COM_LOW_BAT_ACT",
@@ -272,10 +309,11 @@ RULES = (
 AUDITED = tuple(rule.parameter for rule in RULES)
 
 
-def audit(values: Mapping[str, float], version: Version | None) -> list[Finding]:
+def audit(values: Mapping[str, float], version: Version | None, external: bool = False) -> list[Finding]:
     """A parameter that is given is judged whatever the version, since development builds fall between releases."""
     assumed = version or _likely_version(values)
-    settings = {rule.parameter: default for rule in RULES if (default := rule.default(assumed)) is not None}
+    settings = Settings({rule.parameter: default for rule in RULES if (default := rule.default(assumed)) is not None})
+    settings.external = external
     # PX4 stores 0.2 as 0.200000003.
     settings |= {name: round(values[name], 6) for name in AUDITED if name in values}
     findings = _version_findings(assumed, stated=version is not None)
@@ -288,7 +326,7 @@ def audit(values: Mapping[str, float], version: Version | None) -> list[Finding]
     return findings
 
 
-def _likely_version(values: Settings) -> Version:
+def _likely_version(values: Mapping[str, float]) -> Version:
     if "MAN_OVERRIDE_SPD" in values:
         return (1, 18)
     return (1, 13) if "COM_OBL_ACT" in values else OLDEST_FLYABLE

@@ -26,10 +26,12 @@ class Fault(Enum):
     JUMP = "the estimate jumped", Response.STOP
     NO_POSITION = "the estimator has no position", Response.STOP
     GPS_LOST = "GPS was lost", Response.STOP
-    LOW_BATTERY = "the battery is low", Response.STOP
+    ODOMETRY_LOST = "the odometry is lost", Response.STOP
+    ODOMETRY_AT_ODDS = "PX4's estimate does not agree with the odometry", Response.STOP
+    LOW_BATTERY = "the battery is low", Response.STOP  # too low to come home
     OVERLOADED = "this computer misses its deadlines", Response.STOP
     TOLD_TO_STOP = "the runtime was told to stop", Response.STOP
-    LANDING = "the mission ends in a landing", Response.STOP  # no failure, and Land is the mode asked for first
+    LANDING = "the mission ends in a landing", Response.STOP  # no failure
     SENSOR_LOST = "the sensor is lost", Response.STOP
     PLANNER_LOST = "no plans come from the planner", Response.STOP
     SENSOR_LATE = "a scan is missing or unsound", Response.BRAKE

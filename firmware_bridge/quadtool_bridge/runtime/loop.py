@@ -3,15 +3,19 @@
 import math
 import time
 
+from quadtool_bridge.autonomy.directive import Task
 from quadtool_bridge.autonomy.helm import Helm
 from quadtool_bridge.autonomy.records import Tick
 from quadtool_bridge.link.autopilot import IGNORE_POSITION, IGNORE_YAW, Autopilot
 from quadtool_bridge.link.mavlink import Mode, mavlink
+from quadtool_bridge.link.status_text import INFO, NOTICE, WARNING, StatusText
 from quadtool_bridge.runtime.clock import Timing
 from quadtool_bridge.runtime.course import Course, Phase
+from quadtool_bridge.runtime.dispatch import Dispatch
 from quadtool_bridge.runtime.faults import Fault
 from quadtool_bridge.runtime.hover import Hover
 from quadtool_bridge.runtime.mail import Mail, post_text, text_of
+from quadtool_bridge.runtime.odometry import Odometry
 from quadtool_bridge.runtime.orders import Orders
 from quadtool_bridge.runtime.origin import Origin
 from quadtool_bridge.runtime.supervisor import Situation, State, Supervisor
@@ -27,10 +31,13 @@ class ControlLoop:
     def __init__(self, autopilot: Autopilot, orders: Orders, helm: Helm, mail: Mail) -> None:
         self.autopilot, self._helm, self._mail, self._conduct = autopilot, helm, mail, orders.conduct
         self.tick, self.timing = Tick(), Timing()
-        self.supervisor = Supervisor(self._announce, orders.conduct.shadow)
+        self.supervisor = Supervisor(self._announce, orders.conduct.shadow, orders.conduct.external)
+        self.status_text = StatusText(autopilot)
         self.course = Course(orders, self.tick, mail.plans, self.say)
         self.watch, self._hover = Watch(autopilot, orders, mail), Hover(autopilot, orders.conduct.limits.tilt)
-        self._origin = Origin(autopilot, orders)
+        self._origin = Origin(autopilot, orders, mail.origin)
+        self._dispatch = Dispatch(orders, autopilot, self.course, self.tick, mail)
+        self._odometry = Odometry(autopilot, mail) if orders.conduct.external else None
         self.tick.attitude[0], self.tick.hover_throttle[0] = 1, 0.5
         self.faults: list[Fault] = []
         self._other_faults: list[Fault] = []
@@ -64,8 +71,14 @@ class ControlLoop:
         autopilot.beat()
         if self.timing.ticks % PING_TICKS == 0:
             autopilot.ping()
-        steering = self._conduct.learned and self.supervisor.is_navigating
-        self._other_faults = self.watch.other_faults(self._now, tick, self.course.planned, steering)
+        self.status_text.send_due(self._now)
+        self._dispatch.step(self._now)
+        self._other_faults = self.watch.other_faults(
+            self._now, tick, self.course.planned, self.supervisor.is_navigating
+        )
+        if self._odometry:
+            self._odometry.forward(time.monotonic())
+            self._other_faults[:0] = self._odometry.faults(self._now)
         # A descent that is held up has met ground that is higher than at the take-off.
         if self.course.is_landing and (self.course.phase == Phase.ARRIVED or self.watch.is_held_up):
             self._other_faults.insert(0, Fault.LANDING)
@@ -78,8 +91,17 @@ class ControlLoop:
             self._decide(Fault.NO_STATE)
             self._act()
 
-    def say(self, text: str) -> None:
+    @property
+    def has_old_mission(self) -> bool:
+        """Whether the mission was taken from PX4, which has since been given another."""
+        return self._conduct.mission_mark is not None and self.autopilot.mission_mark not in (
+            "",
+            self._conduct.mission_mark,
+        )
+
+    def say(self, text: str, severity: int = NOTICE) -> None:
         post_text(self._mail.events, text)
+        self.status_text.add(text, severity)
 
     def _sample(self) -> None:
         autopilot, tick = self.autopilot, self.tick
@@ -111,6 +133,8 @@ class ControlLoop:
             return None
         if not self.cleared:
             return "preflight has not passed"
+        if self.has_old_mission:
+            return "another mission was uploaded: it is taken once the vehicle is disarmed"
         if self._origin.doubt:
             return self._origin.doubt
         outside = self.watch.past_fence(self.tick.position.tolist()) > 0 and not self._conduct.from_start
@@ -126,13 +150,17 @@ class ControlLoop:
         if supervisor.state in (State.READY, State.HANDING_OVER):
             autopilot.send_stop()
         elif supervisor.state == State.STOPPING:
-            autopilot.send_target(self.tick.target.tolist(), IGNORE_POSITION | IGNORE_YAW)
+            autopilot.send_target(self._setpoint(), IGNORE_POSITION | IGNORE_YAW)
         elif supervisor.state and self._conduct.learned:
             autopilot.send_rates(command[:3], command[3])
         elif supervisor.state:
-            autopilot.send_target([*(self.tick.target[:3] - self._origin.offset), *self.tick.target[3:]])
+            autopilot.send_target(self._setpoint())
         if supervisor.request:
             autopilot.request_mode(supervisor.request)
+
+    def _setpoint(self) -> list[float]:
+        target = self.tick.target
+        return [*(target[:3] - self._origin.offset), *target[3:6], *self.tick.push, *target[8:]]
 
     def _stand_by(self) -> None:
         """Follow the pilot's hover, and say when control could be taken, or why not."""
@@ -142,15 +170,16 @@ class ControlLoop:
             self._engage()
         if self.autopilot.intended_mode == Mode.OFFBOARD and not self._conduct.shadow:
             hindrance = "switch out of Offboard first"
-        news = f"not ready: {self._detailed(hindrance)}" if hindrance else STEADY_NEWS
+        news = f"not ready: {self.detailed(hindrance)}" if hindrance else STEADY_NEWS
         interval = NEWS_INTERVALS[STEADY_NEWS in (news, self._news)]
         listening = self.supervisor.state or self._conduct.shadow or hindrance
         if news != self._news and self._now - self._news_time > interval and self.cleared and listening:
             self._news, self._news_time = news, self._now
-            self.say(news)
+            self.say(news, INFO if hindrance else NOTICE)
 
     def _announce(self, state: State, cause: str) -> None:
-        self.say(f"{state.name.lower().replace('_', ' ')}: {self._detailed(cause)}")
+        is_trouble = state != State.READY and any(fault != Fault.LANDING for fault in self.faults)
+        self.say(f"{state.name.lower().replace('_', ' ')}: {self.detailed(cause)}", WARNING if is_trouble else NOTICE)
         flying, self._news = self.course.phase != Phase.IDLE, ""
         if state == State.FLYING and not flying:
             self._engage()
@@ -158,8 +187,8 @@ class ControlLoop:
             taken_over = state == State.SILENT and self.autopilot.mode == self.autopilot.intended_mode
             self.course.phase = Phase.IDLE
             as_meant = (taken_over and Fault.STALL not in self.faults) or cause == Fault.LANDING.cause
-            self.cause = None if as_meant else self._detailed(cause)
-            self.course.has_arrived |= cause == Fault.LANDING.cause
+            self.cause = None if as_meant else self.detailed(cause)
+            self.course.has_arrived |= cause == Fault.LANDING.cause and self.course.directive.task == Task.ERRAND
 
     def _engage(self) -> None:
         tick, hover = self.tick, self._hover
@@ -167,8 +196,12 @@ class ControlLoop:
         hover.forget("the vehicle has not hovered since control was last taken")
         self.course.begin(self._now)
 
-    def _detailed(self, cause: str) -> str:
-        letter = (
-            self._mail.sensor_faults.peek() if cause in (Fault.SENSOR_LATE.cause, Fault.SENSOR_LOST.cause) else None
-        )
-        return f"{cause}: {text_of(letter)}" if letter and self._now - letter.time < 2 else cause
+    def detailed(self, cause: str) -> str:
+        mail = self._mail
+        boxes = {
+            Fault.SENSOR_LATE.cause: [mail.sensor_faults],
+            Fault.SENSOR_LOST.cause: [mail.sensor_faults],
+            Fault.ODOMETRY_LOST.cause: [mail.odometry_faults, mail.odometry_delays],
+        }
+        recent = [letter for box in boxes.get(cause, []) if (letter := box.peek()) and self._now - letter.time < 2]
+        return f"{cause}: {text_of(recent[0])}" if recent else cause

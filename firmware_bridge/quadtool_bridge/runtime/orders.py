@@ -1,15 +1,16 @@
 """What the runtime is to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from quadtool_bridge.autonomy.command_limits import Limits
 from quadtool_bridge.autonomy.episodes import Episodes
 from quadtool_bridge.autonomy.helm import Helm
 from quadtool_bridge.autonomy.navigator import Briefing
+from quadtool_bridge.autonomy.px4_tracking import Px4Tuning
 from quadtool_bridge.autonomy.reference import Envelope
 from quadtool_bridge.bundle import Bundle
-from quadtool_bridge.schema import Schema
+from quadtool_bridge.schema import Schema, Triple
 
 
 class Conduct(Schema):
@@ -19,7 +20,14 @@ class Conduct(Schema):
     step: bool = False  # jump the target to the goal, in place of navigating
     learned: bool = True  # False leaves the tracking to PX4's own position controller
     shadow: bool = False  # send no setpoint and command no mode
-    anchor: tuple[float, float] | None = None  # the world origin's latitude and longitude, if a mission fixes them
+    anchor: tuple[float, float] | None = (
+        None  # the world origin's latitude and longitude, if a mission or map fixes them
+    )
+    px4: Px4Tuning | None = None  # as read from the vehicle, unless the controller is the learned one
+    returns: bool = False  # come home from the goal, and land
+    external: bool = False  # the position is from odometry, in place of GPS
+    odometry_anchor: Triple | None = None  # the world origin's place in the odometry's frame, if a map fixes it
+    mission_mark: str | None = None  # of the mission, if it was taken from PX4
 
 
 @dataclass(frozen=True)
@@ -34,12 +42,17 @@ class Orders:
 
     @property
     def envelope(self) -> Envelope:
-        return self.conduct.limits.within(self.bundle.manifest.envelope)
+        envelope, px4 = self.conduct.limits.within(self.bundle.manifest.envelope), self.conduct.px4
+        return px4.within(envelope) if px4 else envelope
+
+    def with_conduct(self, **changes: object) -> "Orders":
+        return replace(self, conduct=self.conduct.model_copy(update=changes))
 
     def helm(self, thrust_curve: float) -> Helm:
         manifest, policy = self.bundle.manifest, self.bundle.policy("controller").bound
         fence, glides = self.briefing.errand.fence(manifest.envelope.radius), not self.conduct.step
-        return Helm(policy, manifest.control_model, thrust_curve, manifest.envelope, self.conduct.limits, fence, glides)
+        model, conduct = manifest.control_model, self.conduct
+        return Helm(policy, model, thrust_curve, self.envelope, conduct.limits, fence, glides, conduct.px4)
 
     def episodes(self) -> Episodes:
         policy, sensor = self.bundle.policy("planner"), self.bundle.manifest.sensor
@@ -55,3 +68,5 @@ class Wiring:
     log: Path
     key: bytes | None = None  # for MAVLink signing
     map_file: Path | None = None  # where to save the map
+    odometry: str | None = None  # a URL
+    commands: tuple[str, int] | None = None  # where to listen for clients

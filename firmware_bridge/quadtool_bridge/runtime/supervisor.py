@@ -7,6 +7,7 @@ from typing import NamedTuple
 from quadtool_bridge.link.mavlink import Mode, mode_name
 from quadtool_bridge.runtime.faults import Fault, Response
 
+LANDS_FIRST = Fault.LANDING, Fault.ODOMETRY_LOST, Fault.ODOMETRY_AT_ODDS
 AT_REST, LONGEST_STOP = 0.4, 2.5  # m/s; s
 SAFE_MODES = Mode.HOLD, Mode.POSITION, Mode.LAND  # in the order tried. Never Return, which flies blind
 LANDING_MODES = Mode.LAND, Mode.HOLD, Mode.POSITION
@@ -37,11 +38,16 @@ class Situation(NamedTuple):
 
 
 class Supervisor:
-    def __init__(self, announce: Callable[[State, str], None], shadow: bool = False) -> None:
+    def __init__(self, announce: Callable[[State, str], None], shadow: bool = False, external: bool = False) -> None:
+        """With an `external` position there is no global one, and PX4 would refuse Hold."""
         self._announce, self._shadow = announce, shadow
+        self._safe_modes, self._landing_modes = (
+            tuple(mode for mode in modes if not (external and mode == Mode.HOLD))
+            for modes in (SAFE_MODES, LANDING_MODES)
+        )
         self.state, self._since, self._asked = State.SILENT, 0.0, 0.0
         self.request: Mode | None = None  # to be sent in this tick
-        self._modes: tuple[Mode, ...] = SAFE_MODES
+        self._modes = self._safe_modes
         self._rules = self._silent, self._ready, self._flying, self._flying, self._stopping, self._handing_over
 
     @property
@@ -69,7 +75,7 @@ class Supervisor:
             self._enter(State.READY, s, "switch to Offboard in a steady hover")
 
     def _ready(self, s: Situation, worst: Fault | None) -> None:
-        self._modes = SAFE_MODES
+        self._modes = self._safe_modes
         if not s.heard or s.intended_mode is None:
             self._enter(State.SILENT, s, "PX4 is not heard")
         elif s.intended_mode == Mode.OFFBOARD:
@@ -86,7 +92,7 @@ class Supervisor:
         elif worst.response == Response.LEVEL:
             self._hand_over(s, worst.cause)
         else:
-            self._modes = LANDING_MODES if worst == Fault.LANDING else SAFE_MODES
+            self._modes = self._landing_modes if set(s.faults) & set(LANDS_FIRST) else self._safe_modes
             self._enter(State.BRAKING if worst.response == Response.BRAKE else State.STOPPING, s, worst.cause)
 
     def _stopping(self, s: Situation, worst: Fault | None) -> None:

@@ -37,6 +37,7 @@ POSITION_FLAGS = mavlink.ESTIMATOR_POS_HORIZ_REL | mavlink.ESTIMATOR_POS_HORIZ_A
 class Watch:
     def __init__(self, autopilot: Autopilot, orders: Orders, mail: Mail) -> None:
         self._autopilot, self._mail, self._plans, self._step = autopilot, mail, orders.plans, orders.conduct.step
+        self._on_gps = not orders.conduct.external
         self._scan_time = 1 / orders.bundle.manifest.sensor.rate + SCAN_GRACE
         self._least_upright = math.cos(math.radians(orders.conduct.limits.tilt + TILT_MARGIN))
         self._top_speed = math.inf if self._step else orders.envelope.speed + SPEED_MARGIN
@@ -55,7 +56,7 @@ class Watch:
         return [Fault.NO_STATE, *faults] if now - self._autopilot.estimate.time > STALE else faults
 
     def other_faults(self, now: float, tick: Tick, planned: float, steering: bool) -> list[Fault]:
-        """`steering` is whether the learned controller is flying."""
+        """`steering` is whether the vehicle is to follow the target."""
         autopilot, state, target = self._autopilot, tick.state.tolist(), tick.target.tolist()
         if missed := int(tick.missed[0]):
             self._misses.extend([now] * min(missed, MOST_MISSED // 2))  # one long stall is a fault of its own
@@ -73,8 +74,11 @@ class Watch:
             (Fault.OFF_TARGET, self._off_target(now, state, target, steering and not self._step)),
             (Fault.OUTSIDE_FENCE, self.past_fence(state) > FENCE_MARGIN),
             (Fault.NO_POSITION, not (status and status.flags & POSITION_FLAGS)),
-            (Fault.GPS_LOST, GPS_LOST[0] < now - autopilot.fixed < GPS_LOST[1]),
-            (Fault.LOW_BATTERY, now - autopilot.battery_low < SETTLING),
+            (Fault.GPS_LOST, self._on_gps and GPS_LOST[0] < now - autopilot.fixed < GPS_LOST[1]),
+            (
+                Fault.LOW_BATTERY,
+                now - (autopilot.battery_critical if self._plans else autopilot.battery_low) < SETTLING,
+            ),
             (Fault.OVERLOADED, len(self._misses) == MOST_MISSED and now - self._misses[0] < 1),
             (Fault.SENSOR_LOST, self._plans and scan_delay > SENSOR_LOST),
             (Fault.PLANNER_LOST, self._plans and now - planned > PLANNER_LOST),

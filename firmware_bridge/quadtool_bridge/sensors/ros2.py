@@ -1,40 +1,27 @@
 """Clouds from a ROS 2 topic."""
 
-import os
 import time
-from importlib import import_module
 from typing import Any
 
-from quadtool_bridge.errors import InputError
 from quadtool_bridge.sensors.cloud import Cloud
 from quadtool_bridge.sensors.returns import BadSweep, faulty
 from quadtool_bridge.sensors.ros_messages import decode_custom, decode_depth, decode_point_cloud, stamp_of
+from quadtool_bridge.sensors.ros_node import RosNode, local_time
 from quadtool_bridge.sensors.stamps import Stamps
 
 POINT_CLOUD, IMAGE, CAMERA_INFO = (f"sensor_msgs/msg/{name}" for name in ("PointCloud2", "Image", "CameraInfo"))
 CUSTOM = "/msg/CustomMsg"  # of any of Livox's packages
 SEARCH = 0.1  # s between looks for the topic
 QUEUE = 5  # messages that the sensor-data QoS keeps for each topic
-MAX_WALL_DELAY = 60.0  # s; a stamp so little before the wall clock is taken to be of that clock
 
 
 class RosSource:
-    """Has its own ROS context, and subscribes once a publisher shows the topic's type."""
+    """Subscribes once a publisher shows the topic's type."""
 
     def __init__(self, topic: str, info_topic: str | None, rate: float) -> None:
-        try:
-            rclpy, executors = import_module("rclpy"), import_module("rclpy.executors")
-            self._qos = import_module("rclpy.qos").qos_profile_sensor_data
-            self._message_class = import_module("rosidl_runtime_py.utilities").get_message
-        except ImportError as error:
-            raise InputError(f"ros2: needs rclpy; source ROS's setup.bash, and use its Python ({error})") from None
+        self._node = RosNode()
         self._topic, self._rate = "/" + topic.lstrip("/"), rate
         self._info_topic = info_topic or self._topic.rpartition("/")[0] + "/camera_info"
-        self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context)
-        self._node = rclpy.create_node(f"quadtool_{os.getpid()}", context=self._context)
-        self._executor = executors.SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self._node)
         self._type: str | None = None
         self._info: Any = None
         self._queued: list[Any] = []
@@ -46,7 +33,7 @@ class RosSource:
             while True:
                 if self._type is None:
                     self._subscribe()
-                self._executor.spin_once(timeout_sec=min(max(deadline - time.monotonic(), 0), SEARCH))
+                self._node.spin(min(max(deadline - time.monotonic(), 0), SEARCH))
                 if self._queued:
                     return self._newest()
                 if time.monotonic() >= deadline:
@@ -57,25 +44,20 @@ class RosSource:
             return faulty(str(error), time.monotonic())
 
     def close(self) -> None:
-        self._executor.shutdown()
-        self._node.destroy_node()
-        self._context.try_shutdown()
+        self._node.close()
 
     def _subscribe(self) -> None:
-        if not (types := dict(self._node.get_topic_names_and_types()).get(self._topic)):
+        if not (types := self._node.types_of(self._topic)):
             return
         name = types[0]
         if len(types) > 1 or not (name in (POINT_CLOUD, IMAGE) or name.endswith(CUSTOM)):
             raise BadSweep(f"{self._topic} carries {' and '.join(types)}, not one of PointCloud2, CustomMsg and Image")
         try:
-            message_class = self._message_class(name)
+            self._node.subscribe(name, self._topic, self._keep_sweep)
         except ImportError:
             raise BadSweep(f"{name} is not installed: source the setup.bash of the driver's workspace") from None
-        self._node.create_subscription(message_class, self._topic, self._keep_sweep, self._qos)
         if name == IMAGE:
-            self._node.create_subscription(
-                self._message_class(CAMERA_INFO), self._info_topic, self._keep_info, self._qos
-            )
+            self._node.subscribe(CAMERA_INFO, self._info_topic, self._keep_info)
         self._type = name
 
     def _keep_sweep(self, message: Any) -> None:
@@ -86,16 +68,13 @@ class RosSource:
 
     def _newest(self) -> Cloud:
         for _ in range(QUEUE * (2 if self._type == IMAGE else 1)):
-            self._executor.spin_once(timeout_sec=0)
-        arrival, wall = time.monotonic(), time.time()
+            self._node.spin(0)
+        arrival = time.monotonic()
         messages, self._queued = self._queued, []
         for message in messages:
             self._stamps.advance(stamp_of(message))
         cloud = self._decode(messages[-1])
-        end = self._stamps.local(cloud.time, arrival)
-        if 0 < (delay := wall - cloud.time) < MAX_WALL_DELAY:  # this shows the driver's constant delay too
-            end = min(end, arrival - delay)
-        return cloud._replace(time=end)
+        return cloud._replace(time=local_time(self._stamps, cloud.time, arrival))
 
     def _decode(self, message: Any) -> Cloud:
         if self._type != IMAGE:

@@ -19,7 +19,7 @@ class CloudSender:
 
     def __init__(self, port: int, host: str = "127.0.0.1") -> None:
         self._address = host, port
-        self._clock_flag = 0 if host == "localhost" or host.startswith("127.") else wire.OTHER_CLOCK
+        self._clock_flag = wire.clock_flag_for(host)
         self._waiting: bytes | None = None
         self._closed = False
         self._changed = threading.Condition()

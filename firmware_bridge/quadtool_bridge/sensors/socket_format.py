@@ -38,6 +38,10 @@ class Header(NamedTuple):
         return HEADER.size + self.width * self.height * ELEMENTS[self.kind].itemsize + CHECKSUM.size
 
 
+def clock_flag_for(host: str) -> int:
+    return 0 if host == "localhost" or host.startswith("127.") else OTHER_CLOCK
+
+
 def pack(header: Header, elements: Array) -> bytes:
     body = HEADER.pack(MAGIC, VERSION, *header[:-1], *header.optics)
     body += elements.astype(ELEMENTS[header.kind].base, copy=False).tobytes()

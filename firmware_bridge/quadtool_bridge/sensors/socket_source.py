@@ -7,11 +7,10 @@ from time import monotonic
 from quadtool_bridge.sensors.cloud import Cloud
 from quadtool_bridge.sensors.ports import listening
 from quadtool_bridge.sensors.returns import BadSweep, faulty
-from quadtool_bridge.sensors.socket_format import HEADER, OTHER_CLOCK, Header, decode, read_elements, read_header
+from quadtool_bridge.sensors.socket_format import HEADER, OTHER_CLOCK, decode, read_elements, read_header
 from quadtool_bridge.sensors.stamps import Stamps
 
 PATIENCE = 1.0  # s without a message, after which a sender gives way to one that waits
-MAX_LEAD = 0.02  # s by which a stamp on this computer's clock may be ahead of it
 CHUNK, MAX_CHUNKS = 1 << 18, 64  # read at once, so that a flood cannot hold the caller for ever
 
 
@@ -88,14 +87,7 @@ class SocketSource:
             del self._unread[:size]
             self._heard = monotonic()
             try:
-                self._newest = decode(header, elements, self._local_time(header, self._heard))
+                taken = self._stamps.taken(header.time, self._heard, bool(header.flags & OTHER_CLOCK))
+                self._newest = decode(header, elements, taken)
             except BadSweep as error:
                 self._newest = faulty(str(error), self._heard)
-
-    def _local_time(self, header: Header, arrival: float) -> float:
-        self._stamps.advance(header.time)
-        if header.flags & OTHER_CLOCK:
-            return self._stamps.local(header.time, arrival)
-        if header.time > arrival + MAX_LEAD:
-            raise BadSweep("the time stamp is in the future: use CLOCK_MONOTONIC, or flag it as of another clock")
-        return min(header.time, arrival)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.lanes import STATE, TARGET, Array, blocks, only_lane
 from quadtool_bridge.autonomy.throttle import throttle_for, thrust_for
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_bridge.link.mavlink import Mode
@@ -22,13 +22,19 @@ DEFAULT_PARAMETERS: dict[str, float] = {  # PX4 SITL's, of those that matter her
     "COM_LOW_BAT_ACT": 3,
     "COM_FLTT_LOW_ACT": 3,
     "NAV_RCL_ACT": 2,
+    "GF_ACTION": 2,
     "RC_MAP_KILL_SW": 0,
+    "EKF2_EV_CTRL": 0,
+    "EKF2_HGT_REF": 1,
+    "EKF2_GPS_CTRL": 7,
+    "EKF2_MAG_TYPE": 0,
     "SIM_BAT_MIN_PCT": 50.0,
     "SIM_BAT_DRAIN": 60.0,
 }
 FAILSAFE_DELAY = 0.1  # s at most; PX4 looks at the setpoints ten times a second
 LOSS_ACTIONS = {4: Mode.LAND, 5: Mode.HOLD}  # by COM_OBL_RC_ACT; any other is Position
-DEAD_RECKONING = 5.0  # s without GPS after which there is no position
+RADIO_LOSS_ACTIONS = {1: Mode.HOLD, 3: Mode.LAND}  # by NAV_RCL_ACT; any other is Return, which here only hovers
+DEAD_RECKONING = 5.0  # s without GPS or odometry after which there is no position
 STICK_DEAD_ZONE, STICK_CLIMB, STICK_SPEED = 0.1, 2.0, 5.0  # m/s at full deflection
 STICK_STALE = 0.5  # s
 LANDING_SPEED = 0.7  # m/s
@@ -39,9 +45,9 @@ IDLE_THROTTLE = 0.09  # above this, body-rate flight counts as airborne
 class Commander:
     def __init__(self, airframe: Airframe) -> None:
         self._curve = F(airframe.max_thrust), F(airframe.rotors.curve)
-        self._control = PositionControl()
+        self._control, self._blocks = PositionControl(), (blocks(STATE, 1), blocks(TARGET, 1))
         self.parameters = dict(DEFAULT_PARAMETERS)
-        self.now = self.fixed = 0.0  # the time, and that of the last GPS fix
+        self.now, self.fixed, self.posed = 0.0, -math.inf, -math.inf  # the time; that of the last GPS fix, and pose
         self.mode: int = Mode.HOLD
         self.intended_mode: int = Mode.HOLD
         self._mode_before: int = Mode.HOLD
@@ -58,6 +64,10 @@ class Commander:
 
     @property
     def has_position(self) -> bool:
+        return self.now - max(self.fixed, self.posed) < DEAD_RECKONING
+
+    @property
+    def has_global_position(self) -> bool:
         return self.now - self.fixed < DEAD_RECKONING
 
     @property
@@ -87,16 +97,23 @@ class Commander:
     def _can_run(self, mode: int) -> bool:
         if mode == Mode.OFFBOARD:
             return self.streaming and (self.has_position or len(self._setpoint) == 4)
+        if mode == Mode.HOLD:
+            return self.has_global_position
         return self.has_position and (mode != Mode.POSITION or self.has_sticks)
 
     def _mode_in_force(self) -> int:
         """It goes back to the intended one unasked, as soon as that can run again."""
-        if not self.armed or self._can_run(self.intended_mode):
+        lost_radio = self._stick_time > -math.inf and not self.has_sticks and self.intended_mode != Mode.LAND
+        if not self.armed or (self._can_run(self.intended_mode) and not lost_radio):
             return self.intended_mode
-        if not self.has_position:
-            return Mode.LAND  # as PX4 reports its blind descent
-        lost_offboard = self.intended_mode == Mode.OFFBOARD
-        return LOSS_ACTIONS.get(int(self.parameters["COM_OBL_RC_ACT"]), Mode.POSITION) if lost_offboard else Mode.HOLD
+        if lost_radio:
+            mode = RADIO_LOSS_ACTIONS.get(int(self.parameters["NAV_RCL_ACT"]), Mode.RETURN)
+        elif self.intended_mode == Mode.OFFBOARD:
+            mode = LOSS_ACTIONS.get(int(self.parameters["COM_OBL_RC_ACT"]), Mode.POSITION)
+        else:
+            mode = Mode.HOLD
+        possible = self.has_position if mode == Mode.POSITION else self.has_global_position
+        return mode if possible else Mode.LAND  # as PX4 also reports its blind descent
 
     def set_armed(self, armed: bool) -> bool:
         if armed == self.armed:
@@ -125,13 +142,17 @@ class Commander:
 
     def _command(self, state: Array, touching: bool) -> tuple[Array, float]:
         target = self._setpoint if self.mode == Mode.OFFBOARD else self._own_target(state)
+        if touching or len(target) == 4:
+            self._control.reset(np.arange(1))
         if len(target) == 4:
             throttle = np.clip(np.nan_to_num(target[3]), 0, 1)
             return np.where(np.isfinite(target[:3]), target[:3], state[10:13]), thrust_for(F(throttle), *self._curve)
         climbing = target[2] < state[2] - 0.1 or target[5] < 0
         if touching and not climbing:
             return np.zeros(3), 0.0
-        return self._control.step(state, target, not touching)
+        only_lane(self._blocks[0])[:], only_lane(self._blocks[1])[:] = state, target
+        command = only_lane(self._control.track(*self._blocks))
+        return command[:3].copy(), float(command[3])
 
     def _own_target(self, state: Array) -> Array:
         """On each axis, a velocity or else the place where it came to rest."""
@@ -139,7 +160,7 @@ class Commander:
         if self.mode == Mode.POSITION and self.has_sticks:
             deflection = np.sign(self._sticks) * np.maximum(abs(self._sticks) - STICK_DEAD_ZONE, 0)
             velocity = deflection * (STICK_SPEED, STICK_SPEED, STICK_CLIMB)
-        elif self.mode != Mode.HOLD:
+        elif self.mode not in (Mode.HOLD, Mode.RETURN):
             velocity[2] = LANDING_SPEED
         settles = np.isnan(self._held) & (abs(state[3:6]) < 0.2)
         self._held = np.where(velocity != 0, np.nan, np.where(settles, state[:3], self._held))

@@ -17,7 +17,7 @@ from quadtool_bridge.link.transport import Transport
 from quadtool_bridge.runtime.child import Lifeline
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.autopilot.globe import HOME, MAGNETIC_FIELD, send_truth, to_global
-from quadtool_sim.autopilot.px4_process import EXTERNAL_PHYSICS, parameters_for, running_px4
+from quadtool_sim.autopilot.px4_process import EXTERNAL_PHYSICS, WITHOUT_GPS, parameters_for, running_px4
 from quadtool_sim.autopilot.stage import Pace, Stage
 from quadtool_sim.vehicle.estimator import POSITION_NOISE, VELOCITY_NOISE
 from quadtool_sim.vehicle.fleet import Fleet, rotation_of
@@ -67,7 +67,8 @@ def simulate_for_px4(
     motors, truth = np.zeros((1, 4)), only_lane(fleet.truth)
     fleet.drive(motors, STEP)
     stage.open()
-    with running_px4(executable, EXTERNAL_PHYSICS, parameters_for(airframe, fleet.hover_throttle)) as require_running:
+    parameters = parameters_for(airframe, fleet.hover_throttle) | (WITHOUT_GPS if stage.odometry else {})
+    with running_px4(executable, EXTERNAL_PHYSICS, parameters) as require_running:
         _await_connection(server, require_running)
         link = Transport(server.accept()[0], system=1, component=51)
         sensors, pace = Sensors(link.mav, seed), Pace(STEP)

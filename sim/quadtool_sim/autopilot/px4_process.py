@@ -15,6 +15,8 @@ from quadtool_sim.airframe import Airframe
 
 SIMULATOR_PORT, PX4_PORT, COMPANION_PORT = 4560, 14580, 14540
 EXTERNAL_PHYSICS, SIH = "10016", "10040"  # SYS_AUTOSTART: none_iris and sihsim_quadx
+# These take a reboot, so they are set as PX4 starts.
+WITHOUT_GPS = {"EKF2_EV_CTRL": 0b1011, "EKF2_HGT_REF": 3, "EKF2_GPS_CTRL": 0, "EKF2_MAG_TYPE": 5, "SYS_HAS_GPS": 0}
 NO_LOG, HIGH_RATE_LOG = {"SDLOG_MODE": -1}, {"SDLOG_MODE": 0, "SDLOG_PROFILE": 17}
 
 

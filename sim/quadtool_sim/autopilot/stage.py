@@ -1,4 +1,4 @@
-"""The world around a real-time flight: it renders the LiDAR and records the true trajectory."""
+"""The world around a real-time flight: it renders the LiDAR and any odometry, and records the true trajectory."""
 
 import math
 import time
@@ -10,6 +10,7 @@ from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.runtime.child import Lifeline
 from quadtool_bridge.runtime.mailbox import PROCESSES, Mailbox
 from quadtool_bridge.sensors.sender import CloudSender
+from quadtool_sim.autopilot.odometer import Odometer, Odometry
 from quadtool_sim.livox import SimulatedLivox
 from quadtool_sim.world.index import build_index
 from quadtool_sim.world.lidar import Lidar
@@ -24,10 +25,13 @@ MAX_LAG = 0.02  # s that a simulator may catch up; a longer stall is lost time, 
 class Stage:
     """Made by the flight, handed to the simulator's process, and read back afterwards."""
 
-    def __init__(self, world: World, sensor: Sensor, lidar_port: int | None) -> None:
+    def __init__(self, world: World, sensor: Sensor, lidar_port: int | None, odometry: Odometry | None = None) -> None:
         """Scans go to the runtime's sensor socket at that port; with none, they go out as a Mid-360's packets."""
         self.world, self._sensor, self._lidar_port = world, sensor, lidar_port
-        self._rolling, self.lidar_lost, self.gps_lost = (PROCESSES.RawValue("b", 0) for _ in range(3))
+        self._rolling, self.lidar_lost, self.gps_lost, self.odometry_lost = (
+            PROCESSES.RawValue("b", 0) for _ in range(4)
+        )
+        self.odometry, self.gps_lost.value = odometry, bool(odometry)
         self._row_count = PROCESSES.RawValue("q", 0)
         self._rows = PROCESSES.RawArray("d", 4 * MAX_RATE * math.ceil(world.time_limit + AFTERMATH))
 
@@ -45,7 +49,7 @@ class Stage:
         self._lidar = Lidar(self._sensor, build_index([self.world]))
         self._sender = CloudSender(self._lidar_port) if self._lidar_port else SimulatedLivox()
         self._state, self._scan_count = blocks(STATE, 1), 0
-        self._scan_due = 0.0
+        self._scan_due, self._odometer = 0.0, self.odometry and Odometer(self.odometry, self.world.start)
         self._began: float | None = None
         self._scan(0.0)
 
@@ -58,6 +62,8 @@ class Stage:
         if self._rolling.value and at < len(self._rows):
             self._rows[at : at + 4] = clock, *state[:3]
             self._row_count.value += 1
+        if self._odometer and not self.odometry_lost.value:
+            self._odometer.show(now, state)
         if now >= self._scan_due and not self.lidar_lost.value:
             self._scan_due, pose = max(self._scan_due + 1 / self._sensor.rate, now), only_lane(self._state)
             pose[: len(state)], pose[2] = state, min(state[2], -LEGS)

@@ -1,5 +1,6 @@
 """A stand-in for PX4 that speaks the part of its MAVLink that the runtime uses. It proves nothing about PX4."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,13 +14,22 @@ from quadtool_bridge.runtime.child import Lifeline
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.autopilot.commander import DEFAULT_PARAMETERS, Commander
 from quadtool_sim.autopilot.globe import HOME, send_truth, to_local
+from quadtool_sim.autopilot.mission_store import MissionStore
 from quadtool_sim.autopilot.stage import Pace, Stage
 from quadtool_sim.vehicle.fleet import Fleet
 
 SYSTEM, COMPONENT = 1, mavlink.MAV_COMP_ID_AUTOPILOT1
 VERSION = 1 << 24 | 16 << 16 | 0xFF
-LOW_BATTERY = 15  # %
-DEFAULT_RATES = {"HEARTBEAT": 1, "ODOMETRY": 30, "SYS_STATUS": 5, "EXTENDED_SYS_STATE": 5, "CURRENT_MODE": 0.5}
+LOW_BATTERY, CRITICAL_BATTERY = 15, 7  # %
+POSE_SHARE = 0.3  # of its gap to an external pose that the estimate closes
+DEFAULT_RATES = {
+    "HEARTBEAT": 1,
+    "MISSION_CURRENT": 1,
+    "ODOMETRY": 30,
+    "SYS_STATUS": 5,
+    "EXTENDED_SYS_STATE": 5,
+    "CURRENT_MODE": 0.5,
+}
 TARGET_FIELDS = "x", "y", "z", "vx", "vy", "vz", "afx", "afy", "afz", "yaw"
 TARGET_MASK_BITS = 1 << np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 10])
 
@@ -30,12 +40,13 @@ class StandIn:
         self.commander, self._commands = Commander(fleet.airframe), blocks(COMMAND, 1)
         self.truth, self._estimate = only_lane(fleet.truth), only_lane(fleet.estimate)
         self._global_origin, self._resets, self._charge = HOME, 0, 100.0
-        self._mode_news = 0, 0, 0
+        self._mode_news, self._missions, self._pose_resets = (0, 0, 0), MissionStore(self._mav), -1
         self._parked_at = self.truth[:3].astype(float)
         self._local_origin = np.concatenate([self.truth[:3], np.zeros(10)])
         self._state = self._sent_state = self._estimate - self._local_origin
         self._senders: dict[str, Callable[[int], None]] = {
             "HEARTBEAT": self._send_heartbeat,
+            "MISSION_CURRENT": self._missions.send_current,
             "ODOMETRY": self._send_odometry,
             "ATTITUDE_TARGET": self._send_attitude_target,
             "SYS_STATUS": self._send_status,
@@ -91,12 +102,25 @@ class StandIn:
             self._tell_parameter(kind, m)
         elif kind == "MANUAL_CONTROL":
             self.commander.take_sticks(np.array([m.x / 1000, m.y / 1000, 1 - m.z / 500]))
+        elif kind == "ODOMETRY" and self.commander.parameters["EKF2_EV_CTRL"]:
+            self._fuse(m)
+        elif kind.startswith("MISSION_") and hasattr(m, "mission_type"):
+            self._missions.obey(kind, m)
         elif kind == "TIMESYNC" and not m.tc1:
             self._mav.timesync_send(round(self.now * 1e9), m.ts1)
         elif kind == "SET_GPS_GLOBAL_ORIGIN":
             origin = m.latitude, m.longitude, m.altitude
             self.reset_estimate(-to_local(origin, self._global_origin))
             self._global_origin = origin
+
+    def _fuse(self, pose: Any) -> None:
+        """It has no estimator, so it only moves the origin of its estimate."""
+        gap = np.array([pose.x, pose.y, pose.z]) - (self.truth - self._local_origin)[:3]
+        if pose.reset_counter != self._pose_resets:
+            self.reset_estimate(gap)
+        else:
+            self._local_origin[:3] -= POSE_SHARE * gap
+        self.commander.posed, self._pose_resets = self.now, pose.reset_counter
 
     def _tell_parameter(self, kind: str, m: Any) -> None:
         values, is_whole = self.commander.parameters, isinstance(DEFAULT_PARAMETERS[m.param_id], int)
@@ -161,12 +185,12 @@ class StandIn:
             self._mav.gps_raw_int_send(microseconds, mavlink.GPS_FIX_TYPE_3D_FIX, *HOME, 30, 40, 0, 0, 16)
 
     def _send_battery(self, _: int) -> None:
-        low = self._charge < LOW_BATTERY
-        state = mavlink.MAV_BATTERY_CHARGE_STATE_LOW if low else mavlink.MAV_BATTERY_CHARGE_STATE_OK
+        state = mavlink.MAV_BATTERY_CHARGE_STATE_OK + (self._charge < LOW_BATTERY) + (self._charge < CRITICAL_BATTERY)
         self._mav.battery_status_send(0, 0, 0, 0, [65535] * 10, -1, -1, -1, round(self._charge), 0, state)
 
     def _send_home(self, _: int) -> None:
-        self._mav.home_position_send(*HOME, *(self._parked_at - self._local_origin[:3]), (1, 0, 0, 0), 0, 0, 0)
+        if self.commander.fixed > -math.inf:
+            self._mav.home_position_send(*HOME, *(self._parked_at - self._local_origin[:3]), (1, 0, 0, 0), 0, 0, 0)
 
     def _send_landed_state(self, _: int) -> None:
         state = mavlink.MAV_LANDED_STATE_ON_GROUND if self.commander.landed else mavlink.MAV_LANDED_STATE_IN_AIR

@@ -57,7 +57,7 @@ class Errands:
         self._airframe, self._variant = airframe, variant
         self.steps_per_second, self._step_share = float(variant.plan_hz), PLAN_HZ / variant.plan_hz
         self.flights = Flights(airframe, sensor, controller, self._worlds, count, seed, variant)
-        self.fleet, self.planner = self.flights.fleet, variant.planner(airframe, sensor, count)
+        self.fleet, self.planner = self.flights.fleet, variant.planner(airframe.envelope, sensor, count)
         self.observations = np.zeros((count, width), np.float32)
         self.ended, self._nearest, self._waited = np.ones(count, bool), np.zeros(count), np.zeros(count, int)
         self.succeeded = np.zeros(count, bool)

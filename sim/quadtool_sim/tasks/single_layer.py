@@ -7,6 +7,7 @@ at the aim, from which it must stray to pass an obstacle.
 import numpy as np
 
 from quadtool_bridge.autonomy import controller, perception
+from quadtool_bridge.autonomy.controller import ControlLaw
 from quadtool_bridge.autonomy.lanes import Array, get
 from quadtool_bridge.autonomy.planner import Planner
 from quadtool_bridge.autonomy.sensor import Sensor
@@ -47,6 +48,7 @@ class SingleLayer(Navigate):
     def _restart_and_sense(self, rng: np.random.Generator) -> None:
         super()._restart_and_sense(rng)
         law = self.flights.law
+        assert isinstance(law, ControlLaw)
         memory = law.memory.copy()  # the next tick observes this state again
         features = law.observe(self.fleet.estimate, self.flights.reference.targets)
         self.observations[:, perception.FEATURE_COUNT : -1], law.memory[:] = features, memory

@@ -1,10 +1,12 @@
 """The verdict on a flown trajectory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from quadtool_bridge.autonomy.directive import Directive
+from quadtool_bridge.autonomy.itinerary import Leg
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.route import GOAL_RADIUS
 from quadtool_bridge.autonomy.zones import trespasses
@@ -23,9 +25,13 @@ class Score:
     cause: str | None  # of a failure
 
 
-def score(world: World, times: Array, positions: Array, clearances: Array) -> Score:
-    """Whichever comes first decides: contact, leaving the bounds or a fence, the time limit or the goal."""
-    visits, outside = visits_of(world, positions), ((positions < world.low) | (positions > world.high)).any(axis=1)
+def score(world: World, times: Array, positions: Array, clearances: Array, believed: Array | None = None) -> Score:
+    """Whichever comes first decides: contact, leaving the bounds or a fence, the time limit or the goal.
+
+    Given the positions that the vehicle `believed` in, arrival is judged by those.
+    """
+    visits = visits_of(world, positions if believed is None else believed)
+    outside = ((positions < world.low) | (positions > world.high)).any(axis=1)
     events = {
         "collision": ~(clearances > 0),
         "out of bounds": outside | (trespasses(world.itinerary.edges(), positions) > 0),
@@ -38,6 +44,14 @@ def score(world: World, times: Array, positions: Array, clearances: Array) -> Sc
     length = np.linalg.norm(np.diff(positions[:end], axis=0), axis=1).sum()
     time, cause = float(times[end - 1]), _cause(world, outcome, times[:end], positions[:end])
     return Score(outcome, time, float(length), float(clearances[:end].min()), cause)
+
+
+def round_trip(world: World, radius: float) -> World:
+    """To the goal, and back to where the autopilot takes over the landing."""
+    legs = world.itinerary.legs or (Leg(item=1, goal=world.goal.tolist()),)
+    landing = Directive.home(world.start, world.goal).legs(radius)[-1]
+    itinerary = world.itinerary.model_copy(update={"legs": (*legs, landing)})
+    return replace(world, goal=np.array(landing.goal), itinerary=itinerary)
 
 
 def visits_of(world: World, positions: Array) -> list[int]:

@@ -55,9 +55,11 @@ class World:
     def errand(self) -> Errand:
         return Errand(self.start, self.goal, self.low, np.minimum(self.high, [np.inf, np.inf, 0]), self.itinerary)
 
-    def briefing(self, radius: float, earlier: OccupancyMap | None = None, explores: bool = False) -> Briefing:
+    def briefing(
+        self, radius: float, earlier: OccupancyMap | None = None, explores: bool = False, roams: bool = False
+    ) -> Briefing:
         """What a vehicle may know in advance: its errand, the mapped obstacles that stand still, and an earlier map."""
-        briefing = Briefing.of(self.errand, radius, earlier, explores)
+        briefing = Briefing.of(self.errand, radius, earlier, explores, roams)
         known, mapped = briefing.known, self.shapes[(self.shapes["mapped"] != 0) & (self.shapes["pace"] == 0)]
         _stamp(mapped, *map(known.index, extents(mapped)), known.low, known.voxel, known.cells)
         return briefing

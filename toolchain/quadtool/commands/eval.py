@@ -3,6 +3,7 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from quadtool.cli import drift_in
 from quadtool.console import say, tracked
 from quadtool.evaluation.course import Entrant, write_flight
 from quadtool.evaluation.parallel import fly_worlds, group_count
@@ -30,6 +31,8 @@ def run(options: Namespace) -> Result:
     shielded = learned if options.shield is None else options.shield  # the paper's baseline has none
     planner = bundle.graph("planner") if learned else None
     entrant = replace(Entrant.of(bundle), planner=planner, shielded=shielded, known=known)
+    conduct = {"control": options.control, "drift": drift_in(options), "returns": options.return_home}
+    entrant = replace(entrant, by_px4=options.control == "px4", drift=conduct["drift"], returns=options.return_home)
     require_suite(options.suite)
     files = world_files(options.worlds)[: options.count] if options.worlds else []
     count, radius = len(files) or options.count or 200, entrant.airframe.radius
@@ -50,9 +53,11 @@ def run(options: Namespace) -> Result:
         "precision": options.precision,
         "planner": options.planner,
         "shield": shielded,
-    }
-    summary |= tally(worlds, ranking.verdicts)
+    } | conduct
+    summary |= tally(worlds, ranking.verdicts, 1 + options.return_home)
     source = f"worlds in {options.worlds}" if options.worlds else f"suite {options.suite}"
+    source += " and back" * entrant.returns + ", over PX4's controller" * entrant.by_px4
+    source += f", with {entrant.drift:.1%} drift" * bool(entrant.drift)
     page = _store(results_of(entrant, worlds, ranking, summary, source, options.seed), bundle.path.resolve().name)
     summary |= {"report": page, "seconds": round(time.monotonic() - began, 1)}
     return Result(True, report(summary), summary)

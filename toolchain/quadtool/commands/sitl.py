@@ -1,6 +1,8 @@
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
+from quadtool.cli import drift_in
 from quadtool.console import say
 from quadtool.importing.sites import read_prior_map
 from quadtool.sitl.errands import world_for
@@ -8,11 +10,13 @@ from quadtool.sitl.session import Sortie, fly_sortie
 from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.cli import Result
+from quadtool_bridge.command_protocol import address_in
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.runtime.orders import Conduct, Orders
 from quadtool_sim.world.generators import EVALUATION, drill_field, generate, open_field
 
 DEFAULT_STEP = 5.0  # m
+COMMANDED_TIME = 3600.0  # s
 
 
 def run(options: Namespace) -> Result:
@@ -20,12 +24,24 @@ def run(options: Namespace) -> Result:
     step, radius = options.step, bundle.manifest.envelope.radius
     if options.fault and step:
         raise InputError("--fault is injected in cruise, which --step does not have")
+    if step and (options.commands or options.return_home):
+        raise InputError("--step has no planner: leave out --commands and --return-home")
+    hovers = bool(options.commands) and not (options.goal or options.mission)
+    if hovers and (options.fault or options.return_home):
+        raise InputError(
+            "with --commands alone the vehicle hovers: --fault and --return-home need a --goal or --mission"
+        )
+    if options.fault == "odometry-loss":
+        options.position = "external"
+    external, drift = options.position == "external", drift_in(options)
+    if external and (options.connect or options.fault in ("gps-loss", "estimator-reset")):
+        raise InputError(f"{'--connect' if options.connect else options.fault} needs --position gps")
     is_own = options.world or options.mission or options.goal
     if step and is_own:
         raise InputError("--step flies north in the open: leave out --goal and --mission")
     if options.start and not is_own:
         raise InputError("--start needs --world, --goal or --mission")
-    if options.fault or options.mission:
+    if options.fault or options.mission or options.commands or options.return_home:
         bundle.graph("planner")
     elif not (step or is_own or "planner" in bundle.graphs):
         step = DEFAULT_STEP
@@ -37,11 +53,21 @@ def run(options: Namespace) -> Result:
     else:
         world = generate("forest", EVALUATION, options.seed, radius)
     world.require_room(radius)
-    briefing = world.briefing(radius, options.map and read_prior_map(options.map))
+    if options.commands or options.return_home:
+        world = replace(world, time_limit=max(2 * world.time_limit, COMMANDED_TIME * bool(options.commands)))
+    briefing = world.briefing(radius, options.map and read_prior_map(options.map), roams=bool(options.commands))
     if options.trajectories:
         make_folder(options.trajectories)
-    conduct = Conduct(from_start=True, step=bool(step), learned=options.control == "learned")
-    sortie = Sortie.of(options, Orders(bundle, briefing, conduct), world, fault=options.fault, baud=options.baud)
+    conduct = Conduct(
+        from_start=True,
+        step=bool(step),
+        learned=options.control == "learned",
+        hovers=hovers,
+        returns=options.return_home,
+        external=external,
+    )
+    more = {"fault": options.fault, "baud": options.baud, "commands": options.commands and address_in(options.commands)}
+    sortie = Sortie.of(options, Orders(bundle, briefing, conduct), world, drift=drift, **more)
     summary = {"bundle": str(bundle.path)} | fly_sortie(sortie, say)
     return Result(summary["outcome"] == "success", _report(summary), summary)
 

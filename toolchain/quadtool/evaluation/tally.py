@@ -19,13 +19,15 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     return max((middle - spread) / (trials + z * z), 0.0), min((middle + spread) / (trials + z * z), 1.0)
 
 
-def tally(worlds: Sequence[World], verdicts: Sequence[Verdict]) -> dict[str, Any]:
+def tally(worlds: Sequence[World], verdicts: Sequence[Verdict], crossings: int = 1) -> dict[str, Any]:
     good = [(world, v.score) for world, v in zip(worlds, verdicts, strict=True) if v.score.outcome == "success"]
     failed = [verdict for verdict in verdicts if verdict.score.outcome != "success"]
     collisions = sum(verdict.score.outcome == "collision" for verdict in failed)
     interventions = Counter(change.cause for verdict in verdicts for change in verdict.interventions)
     steps = sum(verdict.steps for verdict in verdicts)
-    detours = [score.length / distance for world, score in good if (distance := math.dist(world.start, world.goal))]
+    detours = [
+        score.length / distance / crossings for world, score in good if (distance := math.dist(world.start, world.goal))
+    ]
     return {
         "worlds": len(worlds),
         "success_rate": len(good) / len(worlds),

@@ -42,7 +42,7 @@ class Tracer:
         self._sample()
 
     def trace(self, vehicle: int, log: Array) -> Trace:
-        """`log` has a row for each tick: the position and the clearance."""
+        """`log` has a row for each tick: the position and the clearance, and more."""
         states, targets, commands, plans = np.hsplit(np.array([row[:, vehicle] for row in self._rows]), [13, 23, 27])
         draws = [draw + vehicle for draw in self._draws]  # as the LiDAR does
         return Trace(

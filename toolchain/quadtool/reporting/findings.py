@@ -10,6 +10,7 @@ from quadtool.reporting.model import COLLISION, GRAVEST_FIRST, Event, Level, Spe
 from quadtool_bridge.autonomy.guide import ENDINGS, MAPPED
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.runtime.course import Phase
+from quadtool_bridge.runtime.dispatch import CLIENT_LOST, SHORT_OF_CHARGE
 from quadtool_bridge.runtime.faults import Fault
 from quadtool_bridge.runtime.supervisor import State
 from quadtool_sim.world.score import score
@@ -37,7 +38,7 @@ def _level(text: str, in_control: bool, under_way: bool) -> Level:
         return "note"
     if cause.startswith(WILLED):
         return "warning" if under_way else "note"
-    if state == "braking" or cause.startswith("control is refused"):
+    if state == "braking" or cause.startswith(("control is refused", SHORT_OF_CHARGE, CLIENT_LOST)):
         return "warning"
     return (
         "failure"

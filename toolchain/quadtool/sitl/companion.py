@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from quadtool_bridge.autonomy.controller import Policy
+from quadtool_bridge.autonomy.directive import Task
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.navigator import Intervention
 from quadtool_bridge.autonomy.records import Step, Tick
@@ -20,6 +21,7 @@ from quadtool_bridge.log.preamble import new_log
 from quadtool_bridge.runtime.child import Child, Lifeline
 from quadtool_bridge.runtime.clock import Timing
 from quadtool_bridge.runtime.course import Phase
+from quadtool_bridge.runtime.faults import Fault
 from quadtool_bridge.runtime.mail import Mail, text_of
 from quadtool_bridge.runtime.mailbox import PROCESSES
 from quadtool_bridge.runtime.onboard import started
@@ -59,9 +61,10 @@ class Companion(ExitStack):
         self._orders, self._wiring = replace(orders, bundle=bundle), wiring
         self.tick, self.step, self.timing = Tick(), Step(), Timing()
         self.events: list[tuple[float, str]] = []
+        self.turned_home = np.inf
         self.changes: list[tuple[float, State]] = []  # of the supervisor's state
         self.interventions: list[Intervention] = []
-        self.has_arrived = False
+        self.is_landing = False  # whether it has come down to where the autopilot takes over
         self.plans, self.began, self.logs = 0, np.inf, list[Path]()
 
     def start(self) -> None:
@@ -90,13 +93,15 @@ class Companion(ExitStack):
             before = self.state
             self.tick.load(values)
             self.changes += [(time, self.state)] * (self.state != before)
-            self.has_arrived |= self.phase == Phase.ARRIVED
+            self.turned_home = min(self.turned_home, time if self.tick.directive[0] == Task.HOME else np.inf)
             if self.phase == Phase.UNDER_WAY:
                 self.began = min(self.began, time)
                 self.timing.add(self.tick.work[0], self.tick.missed[0])
         for time, values in self.mail.plans.drain():
             self._note_plan(time, values)
-        self.events += [(letter.time, text_of(letter)) for letter in self.mail.events.drain()]
+        for letter in self.mail.events.drain():
+            self.events.append((letter.time, text := text_of(letter)))
+            self.is_landing |= text.endswith(Fault.LANDING.cause)
 
     def _note_plan(self, time: float, values: Array) -> None:
         step = self.step

@@ -20,9 +20,13 @@ OUTAGE = 1.5  # s of a stall, or of a cut line
 RESET = 3.0  # m
 FLAT_BATTERY = {"SIM_BAT_DRAIN": 1, "SIM_BAT_MIN_PCT": 10}  # s to empty, and the % at which it stays
 WATCHED, MOST_LOST = 5.0, 1.0  # s after the fault, in which so many m of height may be lost
-GENTLE = 1.5  # m/s
-MAY_LAND = "gps-loss", "low-battery"
+GENTLE, AT_HOME = 1.5, 1.0  # m/s; m
 AT_REST, LONGEST_AFTERMATH = 0.15, 60.0  # m in the last second; s
+
+
+def may_land(fault: str | None, external: bool) -> bool:
+    """Without GPS, PX4's own failsafes land."""
+    return fault in ("gps-loss", "low-battery") or (external and fault is not None)
 
 
 class Drill:
@@ -30,7 +34,7 @@ class Drill:
         self._name, self._pilot, self._companion, self._stage = name, pilot, companion, stage
         self._autopilot, self._scan_time = pilot.autopilot, scan_time
         self._left_offboard = self._onset = math.inf  # on the monotonic clock
-        self._fault_time, self._came_back = 0.0, False
+        self._fault_time, self._came_back, self._returned = 0.0, False, False
 
     def run(self) -> None:
         """Inject the fault, and wait until the vehicle is at rest."""
@@ -42,6 +46,7 @@ class Drill:
         pilot.wait(self._is_at_rest, LONGEST_AFTERMATH)
         self._response = "landed" if self._has_landed() else mode_name(self._autopilot.mode)
         pilot.chores.remove(self._watch_mode)
+        pilot.has_radio = True
 
     def verdict(self) -> tuple[dict[str, Any], str | None]:
         """The figures, and how the target was missed, if it was."""
@@ -49,18 +54,26 @@ class Drill:
         depths = positions[(times >= self._fault_time) & (times <= self._fault_time + WATCHED), 2]
         lost, changes = float(depths.max() - depths[0]), [c for c in self._companion.changes if c[0] >= self._injected]
         answered = min([when for when, _ in changes[:1]] or [math.inf])
-        if self._name in ("stall", "link-loss", "kill", "restart"):
+        if self._name in ("stall", "link-loss", "kill", "restart", "rc-loss"):
             answered = self._left_offboard
+        if self._name == "low-battery":
+            answered = self._companion.turned_home
         response = {"landed": "PX4 landed", "Position": "the pilot flies"}.get(
             self._response, f"PX4 is in {self._response}"
         )
         figures = {"fault": self._name, "fault_time": self._fault_time, "response": response, "height_lost": lost}
         figures["response_time"] = max(answered - self._onset, 0.0) if answered < math.inf else None
         sinking = np.diff(positions[::25, 2]) / np.diff(times[::25])
+        astray = math.dist(positions[-1, :2], self._stage.world.start[:2])
         misses = (
             (self._came_back or any(state == State.FLYING for _, state in changes), "control was taken again unasked"),
             (self._response not in ("Hold", "Position", "landed"), f"the fault ended in {self._response}"),
-            (self._name not in MAY_LAND and lost >= MOST_LOST, f"{lost:.2f} m of height was lost"),
+            (self._returned, "PX4 chose Return, which flies blind"),
+            (self._name == "low-battery" and astray > AT_HOME, f"it ended {astray:.1f} m from home"),
+            (
+                not may_land(self._name, bool(self._stage.odometry)) and lost >= MOST_LOST,
+                f"{lost:.2f} m of height was lost",
+            ),
             (self._has_landed() and sinking.max() > GENTLE, f"it came down at {sinking.max():.1f} m/s"),
         )
         return figures, next((miss for missed, miss in misses if missed), None)
@@ -129,11 +142,20 @@ class Drill:
         self._stage.gps_lost.value = True
         self._pilot.wait(self._has_landed, 30)  # PX4 holds for a while by dead reckoning
 
+    def _odometry_loss(self) -> None:
+        self._stage.odometry_lost.value = True
+        self._pilot.wait(self._has_landed, 30)
+
+    def _rc_loss(self) -> None:
+        self._pilot.has_radio = False
+
     def _low_battery(self) -> None:
         for name, value in FLAT_BATTERY.items():
             self._autopilot.set_parameter(name, value)
         self._pilot.wait(lambda: self._autopilot.battery_low > 0, 20)
         self._onset, self._fault_time = self._autopilot.battery_low, self._clock()
+        self._onset = min(self._onset, self._companion.turned_home)  # it may have foreseen the warning
+        self._pilot.wait(self._has_landed, LONGEST_AFTERMATH)
 
     def _mark(self) -> None:
         self._injected = self._onset = time.monotonic()
@@ -143,6 +165,7 @@ class Drill:
         return float(self._stage.trajectory(1)[0][0])
 
     def _watch_mode(self) -> None:
+        self._returned |= self._autopilot.mode == Mode.RETURN
         if self._autopilot.mode != Mode.OFFBOARD:
             self._left_offboard = min(self._left_offboard, self._autopilot.arrivals["CURRENT_MODE"])
         self._came_back |= self._autopilot.mode == Mode.OFFBOARD and self._left_offboard < math.inf

@@ -13,6 +13,7 @@ from quadtool_bridge.preflight.parameters import AUDITED, audit
 BOOT_TIMEOUT, TRUTH_TIMEOUT = 30, 5  # s
 REAL_TIME = 0.8, 1.2
 KILL_SWITCH = 8  # any radio channel will do, since there is no radio
+LASTING_BATTERY = 86_400  # s
 
 
 def shake_hands(backend: Backend) -> None:
@@ -48,12 +49,14 @@ def shake_hands(backend: Backend) -> None:
 
 
 @contextmanager
-def fit_to_fly(autopilot: Autopilot, restored: bool) -> Iterator[None]:
+def fit_to_fly(autopilot: Autopilot, restored: bool, external: bool = False) -> Iterator[None]:
     """Set the parameters that preflight asks for. Someone else's simulator gets its own back."""
     values = conversation.read_parameters(autopilot, [*AUDITED, "SIM_BAT_MIN_PCT", "SIM_BAT_DRAIN"])
-    findings = audit(values, conversation.read_version(autopilot))
+    findings = audit(values, conversation.read_version(autopilot), external)
     wanted = corrections(findings, values) | {"RC_MAP_KILL_SW": values.get("RC_MAP_KILL_SW") or KILL_SWITCH}
     wanted["COM_RC_IN_MODE"] = 3  # the radio or a joystick, whichever comes first
+    if "SIM_BAT_DRAIN" in values:  # or the runtime would turn home, from a battery that is half gone in 30 s
+        wanted["SIM_BAT_DRAIN"] = LASTING_BATTERY
     try:
         conversation.write_parameters(autopilot, wanted)
         yield

@@ -22,6 +22,7 @@ class SafetyPilot:
     def __init__(self, autopilot: Autopilot, relay: Relay) -> None:
         self.autopilot, self.relay = autopilot, relay
         self.roll, self.climb = 0.0, -1.0  # from −1 to 1
+        self.has_radio = True
         self.chores: list[Callable[[], None]] = []
         self.listener: Callable[[], None] = lambda: None  # is called after every read
         self._sticks_due, self._pause = 0.0, 0.0005 if isinstance(relay, SerialRelay) else 0.005
@@ -38,7 +39,8 @@ class SafetyPilot:
         self.listener()
         if (now := time.monotonic()) >= self._sticks_due:
             self._sticks_due, sticks = now + STICK_INTERVAL, (0, round(1000 * self.roll), round(500 + 500 * self.climb))
-            autopilot.transport.mav.manual_control_send(autopilot.address[0], *sticks, 0, 0)
+            if self.has_radio:
+                autopilot.transport.mav.manual_control_send(autopilot.address[0], *sticks, 0, 0)
             autopilot.beat()
             for chore in self.chores:
                 chore()

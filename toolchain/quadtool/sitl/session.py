@@ -15,7 +15,7 @@ import numpy as np
 from quadtool.reporting.flight import report_flight
 from quadtool.sitl.backends import Backend, open_backend
 from quadtool.sitl.companion import Companion
-from quadtool.sitl.drills import CRUISE, MAY_LAND, Drill
+from quadtool.sitl.drills import CRUISE, Drill, may_land
 from quadtool.sitl.handshake import fit_to_fly, shake_hands
 from quadtool.sitl.relay import Relay, SerialRelay
 from quadtool.sitl.safety_pilot import SafetyPilot
@@ -32,8 +32,9 @@ from quadtool_bridge.runtime.orders import Orders, Wiring
 from quadtool_bridge.runtime.supervisor import State
 from quadtool_bridge.shield_log import write_shield_log
 from quadtool_sim.airframe import airframe_of
+from quadtool_sim.autopilot.odometer import Odometry
 from quadtool_sim.autopilot.stage import Stage
-from quadtool_sim.world.score import settling_time, write_trajectory
+from quadtool_sim.world.score import round_trip, settling_time, write_trajectory
 from quadtool_sim.world.world import World
 
 HOVER_TIMEOUT, LAST_HOVER, LANDING_TIMEOUT = 30.0, 2.5, 30.0  # s
@@ -53,6 +54,8 @@ class Sortie:
     fault: str | None = None
     baud: int | None = None
     livox: bool = False  # send the scans as a Mid-360's packets, in place of through the sensor socket
+    drift: float = 0.0  # of an external position
+    commands: tuple[str, int] | None = None  # where clients are heard
 
     @classmethod
     def of(cls, options: Namespace, orders: Orders, world: World, **more: Any) -> "Sortie":
@@ -73,21 +76,27 @@ class Field:
 
 @contextmanager
 def prepared_field(sortie: Sortie) -> Iterator[Field]:
-    with closing(bound(socket.SOCK_STREAM, ("127.0.0.1", 0))) as probe:
-        port = probe.getsockname()[1]
-    bundle = sortie.orders.bundle
-    stage = Stage(sortie.world, bundle.manifest.sensor, None if sortie.livox else port)
+    port, bundle, external = _free_port(socket.SOCK_STREAM), sortie.orders.bundle, sortie.orders.conduct.external
+    odometry = Odometry(_free_port(socket.SOCK_DGRAM), sortie.drift, sortie.seed) if external else None
+    stage = Stage(sortie.world, bundle.manifest.sensor, None if sortie.livox else port, odometry)
     with ExitStack() as stack:
         backend = stack.enter_context(open_backend(stage, airframe_of(bundle), sortie.seed, sortie.px4, sortie.url))
         backend.simulator.wait_until_ready()
         shake_hands(backend)
-        stack.enter_context(fit_to_fly(backend.autopilot, restored=bool(sortie.url)))
+        stack.enter_context(fit_to_fly(backend.autopilot, bool(sortie.url), external))
         line = backend.autopilot.transport
         relay = stack.enter_context(closing(SerialRelay(line, sortie.baud) if sortie.baud else Relay(line)))
         pilot = SafetyPilot(backend.autopilot, relay)
         pilot.chores.append(backend.simulator.require_alive)
         sensor = SIMULATED_LIVOX if sortie.livox else f"socket:{port}"
-        yield Field(backend, pilot, stage, Wiring(relay.url, sensor, new_log(sortie.logs), map_file=sortie.map_file))
+        poses = f"socket:{odometry.port}" if odometry else None
+        wiring = Wiring(relay.url, sensor, new_log(sortie.logs), None, sortie.map_file, poses, sortie.commands)
+        yield Field(backend, pilot, stage, wiring)
+
+
+def _free_port(kind: socket.SocketKind) -> int:
+    with closing(bound(kind, ("127.0.0.1", 0))) as probe:
+        return probe.getsockname()[1]
 
 
 def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
@@ -102,6 +111,7 @@ def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
             "autopilot": field.backend.name,
             "world": world.name,
             "control": "learned" if orders.conduct.learned else "px4",
+            "position": "external" if orders.conduct.external else "gps",
         } | _Flight(sortie, field, companion, say).fly()
         companion.child.release()
         field.pilot.chores.clear()
@@ -111,7 +121,7 @@ def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
     summary["log"] = str(companion.logs[0]) if companion.logs[0].exists() else None
     summary["interventions"] = [change._asdict() for change in companion.interventions]
     summary["shielded_share"] = len(companion.interventions) / max(companion.plans, 1)
-    summary |= _judged(sortie, field.stage, summary)
+    summary |= _judged(sortie, field.stage, summary, companion)
     return summary | {"report": _report(companion, field.stage, summary, say)}
 
 
@@ -187,11 +197,15 @@ class _Flight:
 
         def is_over() -> bool:
             companion.child.require_alive()
-            return companion.phase == Phase.IDLE or (companion.phase > Phase.UNDER_WAY and not steps)
+            lands = sortie.orders.conduct.returns or sortie.world.itinerary.lands
+            goes_on = steps or sortie.commands or (lands and companion.phase == Phase.ARRIVED)
+            return companion.phase == Phase.IDLE or (companion.phase > Phase.UNDER_WAY and not goes_on)
 
         pilot.wait(is_over, CRUISE if sortie.fault else sortie.world.time_limit)
         self._pace = round((estimate.stamp - began[0]) / (time.monotonic() - began[1]), 2)
-        if companion.has_arrived and sortie.world.itinerary.lands and not sortie.fault:
+        if companion.phase == Phase.IDLE:
+            pilot.wait(lambda: False, 0.1)  # for the event that says why
+        if companion.is_landing and not sortie.fault:
             return self._watch_landing()
         if companion.phase == Phase.IDLE:
             given_up = (text for _, text in companion.events if text.startswith(("stopping", "handing", "silent")))
@@ -207,7 +221,7 @@ class _Flight:
 
     def _watch_landing(self) -> None:
         if not self._pilot.wait(self._pilot.is_on_ground, LANDING_TIMEOUT):
-            raise FlightError(f"the mission's landing did not end on the ground: {self._last_event()}")
+            raise FlightError(f"the landing did not end on the ground: {self._last_event()}")
         self._summary["outcome"] = "success"
 
     def _drill(self, name: str) -> None:
@@ -241,16 +255,19 @@ class _Flight:
         return str(error)
 
 
-def _judged(sortie: Sortie, stage: Stage, flown: dict[str, Any]) -> dict[str, Any]:
+def _judged(sortie: Sortie, stage: Stage, flown: dict[str, Any], companion: Companion) -> dict[str, Any]:
     world, orders, (times, positions) = sortie.world, sortie.orders, stage.trajectory()
     if not len(times):
         return {}
     if sortie.trajectories:
         write_trajectory(sortie.trajectories, world, times, positions)
-    aimless = orders.briefing.explores or "fault" in flown
-    # Another simulator's estimate can be off by more than the goal's radius, so there the estimate judges arrival.
-    by_truth = not (sortie.url or aimless or flown["outcome"] == "aborted")
-    zones, lands = Itinerary(zones=world.itinerary.zones), sortie.fault in MAY_LAND or world.itinerary.lands
+    aimless = orders.briefing.explores or "fault" in flown or bool(sortie.commands)
+    # Another simulator's estimate, or one that drifts, can be off by over the goal's radius, so it judges arrival.
+    by_truth = not (sortie.url or sortie.drift or aimless or flown["outcome"] == "aborted")
+    zones, lands = Itinerary(zones=world.itinerary.zones), world.itinerary.lands or companion.is_landing
+    lands |= may_land(sortie.fault, orders.conduct.external)
+    if orders.conduct.returns and not world.itinerary.lands:
+        world = round_trip(world, orders.envelope.radius)
     scored = replace(world, goal=np.full(3, np.inf), itinerary=zones) if aimless else world
     verdict = judged(scored, times, positions, orders.envelope.radius, flown, by_truth, lands)
     verdict["final_error"] = math.dist(positions[-1], world.goal)

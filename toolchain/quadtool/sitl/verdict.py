@@ -21,7 +21,11 @@ def judged(
     touching = positions.astype(F)
     touching[:, 2] = np.minimum(touching[:, 2], -radius - 0.05 if lands else np.inf)
     room = clearances(build_index([world]), np.zeros(len(times), np.int64), touching, times.astype(F), F(radius))
-    scored = replace(world, time_limit=math.inf, high=np.add(world.high, [0, 0, lands])) if "fault" in flown else world
+    scored = (
+        replace(world, time_limit=math.inf, high=np.add(world.high, [0, 0, lands]))
+        if "fault" in flown or not by_truth
+        else world
+    )
     result = score(scored, times, positions, room)
     outcome = result.outcome if room.min() > 0 else "collision"  # also while stopping at the goal
     if outcome == "success" or (outcome == "did not arrive" and not by_truth):
@@ -29,7 +33,7 @@ def judged(
     if lands and outcome != "collision":  # a touchdown is no close call
         room = room[: np.flatnonzero(positions[:, 2] < -radius - LANDING_HEIGHT).max(initial=0) + 1]
     visits = zip(world.itinerary.legs, visits_of(world, positions), strict=False)
-    reached = [{"item": leg.item, "time": float(times[row])} for leg, row in visits if row < len(times)]
+    reached = [{"item": leg.item, "time": float(times[row])} for leg, row in visits if row < len(times) and leg.item]
     return ({"reached": reached} if world.itinerary.legs else {}) | {
         "outcome": outcome,
         "time": result.time,
