@@ -241,6 +241,15 @@ class GroundStation:
             self.texts[-1] += m.text
 
 
+def test_the_pilot_is_told_why_px4s_mission_is_refused(quadtool, vehicle):
+    stations = []
+    refused = quadtool(
+        "fly", SHIPPED, *vehicle(lambda pilot: stations.append(GroundStation(pilot, False))), "--px4-mission"
+    )
+    threading.Event().wait(0.5)
+    assert refused.code == 2 and stations[0].has_heard("PX4 holds no mission: upload one from the ground station")
+
+
 @pytest.mark.parametrize("autopilot", ["stand-in", "px4"])
 def test_the_pilot_uploads_a_mission_sees_it_flown_and_resumes_it(quadtool, vehicle, request, autopilot):
     seen, path, uploaded = {}, [], threading.Event()

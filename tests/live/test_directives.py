@@ -9,6 +9,7 @@ from pytest import approx
 
 from desk import Desk
 from helpers import world_of
+from plans import place as on_globe
 from quadtool_bridge.autonomy.directive import Task
 from quadtool_bridge.autonomy.itinerary import Itinerary, Leg
 from quadtool_bridge.autonomy.px4_tracking import Px4Tuning
@@ -120,8 +121,41 @@ def test_land_stops_first_and_comes_straight_down(monkeypatch):
     assert np.ptp([place[:2] for place in desk.path if place[2] > -2.7], axis=0).max() < 0.3
 
 
+def test_a_goal_overhead_is_not_climbed_to_blind(monkeypatch):
+    roofed = world_of(make_shapes(BOX, [(0, 0, -3.7)], (6, 6, 0.4)), start=(0, 0, -1.5), low=(-10, -10, -6))
+    desk = Desk(monkeypatch, roofed, hovers=True).engage(1)
+    assert desk.ask(Task.GOTO, 0, 0, -4.8) == ""
+    desk.run(15)
+    assert least_room(desk) > 0 and min(place[2] for place in desk.path) < -2
+
+
+def test_a_landing_on_a_mapped_box_is_given_up_and_the_battery_still_brings_it_home(monkeypatch):
+    boxed = world_of(make_shapes(BOX, [(8, 0, -1)], (2, 2, 2), mapped=True), start=(0, 0, -4), low=(-10, -10, -6))
+    desk = Desk(monkeypatch, boxed, hovers=True).engage(1)
+    for task in Task.GOTO, Task.LAND:
+        desk.ask(task, 8, 0, -4)
+        desk.fly_to_rest()
+    assert "landing is given up" in desk.events[-1] and desk.position[2] < -3.7
+    desk.commander.parameters |= {"SIM_BAT_DRAIN": 1, "SIM_BAT_MIN_PCT": 10}
+    assert has_landed(desk) and desk.position == approx([0, 0, 0], abs=0.25)
+
+
+def test_home_is_where_it_took_off_though_a_mission_was_laid_out_elsewhere(monkeypatch):
+    desk = Desk(monkeypatch, hovers=True, anchor=tuple(on_globe(-4, 0))).engage(1)
+    desk.ask(Task.HOME)
+    assert has_landed(desk) and desk.position == approx([0, 0, 0], abs=0.25)
+    assert desk.loop.tick.position[0] == approx(4, abs=0.25)
+
+
+def test_a_shadow_flight_takes_no_command(monkeypatch):
+    desk = Desk(monkeypatch, shadow=True)
+    desk.run(4)
+    assert desk.loop.course.phase == Phase.UNDER_WAY and "shadow flight" in desk.ask(Task.GOTO, 5, 0, -3)
+
+
 def test_a_fresh_switch_resumes_a_goal_but_not_a_landing(monkeypatch):
     desk = Desk(monkeypatch, hovers=True).engage(1)
+    desk.ask(Task.GOTO, 0, 5, -3), desk.ask(Task.HOLD)
     for task in Task.GOTO, Task.LAND:
         desk.ask(task, 12, 0, -3)
         desk.run(1)
@@ -129,7 +163,7 @@ def test_a_fresh_switch_resumes_a_goal_but_not_a_landing(monkeypatch):
         desk.run(1)
         desk.engage(8)
         assert desk.position[:2] == approx([12, 0], abs=0.3) and desk.position[2] < -1.5
-    assert desk.loop.course.phase == Phase.HOLDING
+    assert desk.loop.course.phase == Phase.HOLDING and "nothing to resume" in desk.ask(Task.ERRAND)
 
 
 @pytest.mark.parametrize("endurance", [70, 110])

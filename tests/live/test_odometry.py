@@ -20,11 +20,13 @@ from helpers import Bench, turned, world_of
 from quadtool_bridge.autonomy.occupancy import MapOrigin, OccupancyMap
 from quadtool_bridge.autonomy.sensor import Mount
 from quadtool_bridge.errors import InputError
+from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.mavlink import Mode, mavlink
 from quadtool_bridge.map_file import load_map, save_map
 from quadtool_bridge.preflight.anchoring import anchored, map_findings
 from quadtool_bridge.preflight.finding import corrections
 from quadtool_bridge.preflight.parameters import AUDITED, audit
+from quadtool_bridge.runtime.origin import Origin
 from quadtool_bridge.runtime.supervisor import State
 from quadtool_bridge.sensors.odometry import Pose, PoseSender, SocketPoses, decode_odometry
 from quadtool_bridge.sensors.returns import BadSweep
@@ -80,8 +82,8 @@ def test_a_late_pose_is_brought_up_to_date(monkeypatch):
     desk.run(0.1, until=lambda: path.append((desk.now, desk.px4.truth[[0, 1, 2, 6, 7, 8, 9]])))
     desk.mail.odometry.post(path[0][1], path[0][0])
     desk.run(1 / 150)
-    last = [m for m in desk.sent if m.get_type() == "ODOMETRY"][-1]
-    assert last.x == approx(desk.position[0], abs=0.03) and last.x - path[0][1][0] > 0.3 and math.isnan(last.vx)
+    last = [m for m in desk.sent if m.get_type() == "VISION_POSITION_ESTIMATE"][-1]
+    assert last.x == approx(desk.position[0], abs=0.03) and last.x - path[0][1][0] > 0.3
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -106,8 +108,36 @@ def test_a_loop_closure_is_passed_on_as_a_reset(monkeypatch):
     desk.run(0.2)
     desk.poses = lambda pose: pose + np.eye(7)[1] * 0.7
     desk.run(2)
-    assert {m.reset_counter for m in desk.sent if m.get_type() == "ODOMETRY"} == {0, 1}
+    assert {m.reset_counter for m in desk.sent if m.get_type() == "VISION_POSITION_ESTIMATE"} == {0, 1}
     assert desk.state == State.FLYING and desk.loop.tick.shift[1] == approx(0.7, abs=0.1)
+
+
+def test_an_outlier_and_a_flipped_attitude_never_reach_px4(monkeypatch):
+    desk = indoors(monkeypatch)
+    for seconds, change in (0.1, lambda pose: pose + np.eye(7)[1] * 3), (1, lambda pose: pose):
+        desk.poses = change
+        desk.run(seconds)
+    assert desk.state == State.FLYING
+    desk.poses = lambda pose: np.array([*pose[:3], *turned(2, 180)])
+    desk.run(1)
+    sent = [m for m in desk.sent if m.get_type() == "VISION_POSITION_ESTIMATE"]
+    assert max(abs(m.y) + abs(m.yaw) + m.reset_counter for m in sent) < 0.9
+    assert "stopping: the odometry is lost: its attitude has jumped" in desk.events
+
+
+@given(st.tuples(st.floats(-3, 3), st.floats(-1.5, 1.5), st.floats(-3, 3)))
+def test_px4_is_sent_the_attitude_as_its_euler_angles(angles):
+    sent = []
+    autopilot = Fields(_mav=Fields(vision_position_estimate_send=lambda *fields: sent.extend(fields[4:7])))
+    Autopilot.send_pose(autopilot, [0, 0, 0, *Rotation.from_euler("xyz", angles).as_quat(scalar_first=True)], 0)
+    assert sent == approx(angles, abs=1e-6)
+
+
+def test_a_restart_in_the_air_does_not_anchor_the_world_there(monkeypatch):
+    desk = Desk(monkeypatch, external=True, odometry_anchor=(0, 0, -3))
+    desk.loop._origin = Origin(desk.autopilot, desk.orders, desk.mail.origin)
+    desk.run(6)
+    assert desk.events[-1] == "not ready: PX4 has not said where it took off"
 
 
 def test_a_pose_in_the_wrong_axes_keeps_control_from_being_taken(monkeypatch):

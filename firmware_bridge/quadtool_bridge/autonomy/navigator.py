@@ -27,6 +27,7 @@ Steering: TypeAlias = Callable[[Planner], Array]  # from a planner that has obse
 
 AT_REST = 0.3  # m/s
 NUDGE = 1.0  # m by which a goal may move and keep its route
+NO_COLUMN = 0.0, 0.0, math.inf, -math.inf
 
 
 @dataclass(frozen=True)
@@ -158,13 +159,22 @@ class Navigator:
             leg = self.tour.legs[self.tour.done]
             errand = replace(errand, start=start, goal=np.array(leg.goal))
             self.planner.rig["speed"] = leg.speed_within(self._top_speed)
-            self._flight["sight"]["column"] = errand.column(leg.lands)
+            takes_off = self.directive.task == Task.ERRAND  # any other climb may be under a roof
+            self._flight["sight"]["column"] = errand.column(leg.lands) if leg.lands or takes_off else NO_COLUMN
+        if self.tour.descends and not self._is_clear_down(start, errand.goal):
+            self.guide.ending = NO_WAY_DOWN
         ends = start, errand.goal
         if nudged:
             self.guide.goal = errand.goal
             self.planner.follow(0, np.vstack([start, corners_ahead(self._flight)[:-1], errand.goal]))
         else:
             self.planner.follow(0, np.array(ends) if self.tour.descends else self.guide.first_route(*ends))
+
+    def _is_clear_down(self, start: Array, end: Array) -> bool:
+        """By the map, since the sensor does not look there. A surface lies anywhere in its voxel."""
+        known = self.guide.map
+        places = np.linspace(start, end, math.ceil(math.dist(start, end) / known.voxel) + 1)
+        return not any(known.touches(place, max(self._radius - known.voxel / 2, 0.01)) for place in places)
 
     def shift(self, offset: Array, turn: float, prior: OccupancyMap, with_goal: bool) -> None:
         """Follow a reset of the estimate. A goal goes along only if it stands for staying put."""

@@ -1,18 +1,18 @@
 """From the options that `preflight` and `fly` share to a runtime that has been checked."""
 
 import tempfile
-import time
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from quadtool_bridge.command_protocol import address_in
 from quadtool_bridge.commands.orders import orders_from
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.link.autopilot import Autopilot
+from quadtool_bridge.link.conversation import find
 from quadtool_bridge.link.signing import read_key
-from quadtool_bridge.link.status_text import WARNING
+from quadtool_bridge.link.status_text import warn_now
 from quadtool_bridge.link.transport import baud_of
 from quadtool_bridge.log.preamble import new_log
 from quadtool_bridge.preflight.checks import check_parameters, check_workload
@@ -45,7 +45,14 @@ def wiring_from(options: Namespace, logs: Path) -> Wiring:
 def checked(report: Report, options: Namespace, logs: Path) -> Iterator[Runtime | None]:
     """Start the runtime, and run preflight on it. Yields it if all has passed."""
     wiring = wiring_from(options, logs)
-    orders, news = orders_from(options, wiring)
+    try:
+        orders, news = orders_from(options, wiring)
+    except InputError as error:
+        if options.px4_mission:  # whoever uploaded it may have no terminal
+            with suppress(InputError), closing(Autopilot.open(wiring.autopilot, wiring.key)) as autopilot:
+                find(autopilot, wiring.autopilot)
+                warn_now(autopilot, str(error))
+        raise
     report.findings += [Finding(text, "Check that the mission can do without them.", blocks=False) for text in news]
     report.figures["bundle"] = str(orders.bundle.path)
     report.findings += baud_findings(baud_of(wiring.autopilot), wiring.key is not None)
@@ -64,16 +71,8 @@ def checked(report: Report, options: Namespace, logs: Path) -> Iterator[Runtime 
         if report.passed:
             yield runtime
         else:
-            _tell_pilot(runtime, report)
+            first, *rest = (finding.problem for finding in report.findings if finding.blocks)
+            warn_now(runtime.loop.autopilot, f"preflight failed: {first}" + f" (and {len(rest)} more)" * bool(rest))
     if not report.passed:
         wiring.log.unlink(missing_ok=True)  # a service that tries again and again would fill the disk with these
         yield None
-
-
-def _tell_pilot(runtime: Runtime, report: Report) -> None:
-    first, *rest = (finding.problem for finding in report.findings if finding.blocks)
-    text = runtime.loop.status_text
-    text.add(f"preflight failed: {first}" + f" (and {len(rest)} more)" * bool(rest), WARNING)
-    while not text.is_sent:
-        text.send_due(time.monotonic())
-        runtime.loop.autopilot.wait(0.01)

@@ -3,6 +3,7 @@ from argparse import Namespace
 from quadtool_bridge.cli import Result
 from quadtool_bridge.commands.common import checked
 from quadtool_bridge.preflight.finding import Report
+from quadtool_bridge.runtime.service import is_service
 
 
 def run(options: Namespace) -> Result:
@@ -12,7 +13,7 @@ def run(options: Namespace) -> Result:
 
 
 def _flight(options: Namespace) -> Result | None:
-    """None if PX4 was given another mission before the vehicle flew."""
+    """None if PX4 was given another mission before the vehicle flew. A service ends instead, and is started again."""
     report = Report()
     with checked(report, options, options.logs) as runtime:
         if not runtime:
@@ -25,7 +26,7 @@ def _flight(options: Namespace) -> Result | None:
             f"{options.max_distance:g} m out and {options.max_height:g} m up." + " Shadow only." * options.shadow
         )
         runtime.fly()
-    if loop.has_old_mission and not (loop.stopping or loop.tick.engagement[0]):
+    if loop.has_old_mission and not (loop.stopping or loop.tick.engagement[0] or is_service()):
         return None
     flown = {"engagements": int(loop.tick.engagement[0]), "arrived": loop.course.has_arrived, "cause": loop.cause}
     summary = report.summary() | loop.timing.summary() | flown | {"log": str(runtime.wiring.log)}

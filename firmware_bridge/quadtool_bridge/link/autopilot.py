@@ -220,10 +220,15 @@ class Autopilot:
         )
 
     def send_pose(self, pose: Sequence[float], resets: int) -> None:
-        """A position and an attitude, for its estimator. With no variances, its own parameters apply."""
-        frames, unknown = (mavlink.MAV_FRAME_LOCAL_NED, mavlink.MAV_FRAME_BODY_FRD), [math.nan] * 21
-        state = *pose[:3], pose[3:], *unknown[:6]
-        self._mav.odometry_send(0, *frames, *state, unknown, unknown, resets % 256, mavlink.MAV_ESTIMATOR_TYPE_VISION)
+        """A position and an attitude, for its estimator. With no variances, its own parameters apply.
+
+        ODOMETRY would be up to five times as long, and PX4 may pass either on to the ground station's slow radio.
+        """
+        w, x, y, z = pose[3:]
+        roll = math.atan2(2 * (w * x + y * z), w * w - x * x - y * y + z * z)
+        pitch = math.asin(min(max(2 * (w * y - x * z), -1), 1))
+        yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+        self._mav.vision_position_estimate_send(0, *pose[:3], roll, pitch, yaw, [0] * 21, resets % 256)
 
     def send_stop(self) -> None:
         """Have PX4 level off and brake. This needs no state of ours."""

@@ -1,6 +1,7 @@
 """Telling the ground station what the runtime has to say."""
 
 import math
+import time
 from collections import deque
 
 from quadtool_bridge.link.autopilot import Autopilot
@@ -47,3 +48,12 @@ class StatusText:
         else:
             starts = enumerate(range(0, len(text) + 1, CHUNK))
             self._chunks += [(severity, text[at : at + CHUNK], self._number, k) for k, at in starts]
+
+
+def warn_now(autopilot: Autopilot, text: str) -> None:
+    """For when no control loop runs."""
+    sender = StatusText(autopilot)
+    sender.add(text, WARNING)
+    while not sender.is_sent:
+        sender.send_due(time.monotonic())
+        autopilot.wait(0.01)

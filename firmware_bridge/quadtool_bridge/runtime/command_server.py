@@ -117,7 +117,7 @@ class CommandServer:
                 record.load(letter.values)
         phase, task, news = Phase(int(tick.phase[0])), Directive.of(tick.directive).task, mail.events.peek()
         return Status(
-            in_control=phase >= Phase.UNDER_WAY,
+            in_control=phase >= Phase.UNDER_WAY and not self._orders.conduct.shadow,
             task=task.name.lower(),
             progress=phase.name.lower().replace("_", " "),
             position=tick.position.tolist(),

@@ -141,7 +141,7 @@ class Course:
         tick, conduct = self._tick, self._orders.conduct
         tick.episode[0], self.planned = tick.episode[0] + 1, now
         if tick.episode[0] == 1:
-            tick.home[:] = *self._errand.start[:2], tick.position[2]
+            tick.home[2] = tick.position[2]
         heading = 0.0 if conduct.from_start else heading_in(tuple(tick.state))
         self._hold(tick.position if self._orders.plans else self._errand.goal, heading)
         if self.directive.task == Task.LAND:  # the pilot may have flown it somewhere else

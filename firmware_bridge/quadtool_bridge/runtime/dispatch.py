@@ -18,7 +18,7 @@ class Dispatch:
         self._orders, self._autopilot, self._course, self._tick, self._mail = orders, autopilot, course, tick, mail
         self._battery, self._seconds_home = Battery(autopilot), 0.0
         self._interrupted = Directive()  # by a hold
-        self.must_return = False
+        self.must_return, self._can_return = False, orders.plans and not orders.conduct.shadow
 
     def step(self, now: float) -> None:
         self._tick.charge[0] = self._autopilot.charge
@@ -34,8 +34,9 @@ class Dispatch:
         if letter := self._mail.way_home.take():
             self._seconds_home = float(letter.values[0])
         is_short = self._battery.is_short(now, self._seconds_home)
-        self.must_return = self._orders.plans and self._autopilot.armed and (is_short or self.must_return)
-        coming_down = course.is_landing or course.directive.task in (Task.HOME, Task.LAND)
+        self.must_return = self._can_return and self._autopilot.armed and (is_short or self.must_return)
+        task = course.directive.task
+        coming_down = course.is_landing or task == Task.HOME or (task == Task.LAND and course.phase != Phase.ENDED)
         if self.must_return and course.phase >= Phase.UNDER_WAY and not coming_down:
             course.direct(course.homeward(), now, SHORT_OF_CHARGE)
 
@@ -46,6 +47,8 @@ class Dispatch:
     def _answer(self, request: Directive, now: float) -> str:
         """Obey, or give the reason not to. `ERRAND` stands for resuming."""
         course, holds = self._course, self._course.directive.task == Task.HOLD
+        if self._orders.conduct.shadow:
+            return "this is a shadow flight, in which the runtime does not fly the vehicle"
         if course.phase < Phase.UNDER_WAY and request.task != Task.HOLD:
             return "the runtime is not flying the vehicle: the pilot must switch to Offboard first"
         if self.must_return and request.task not in (Task.HOME, Task.LAND):
@@ -60,6 +63,8 @@ class Dispatch:
             return "there is nothing to resume: no hold has interrupted a command, and there is no goal or mission"
         else:
             course.direct(resumed, now)
+        if request.task != Task.HOLD:
+            self._interrupted = Directive()
         return ""
 
     def _hold(self, now: float, cause: str | None = None) -> None:

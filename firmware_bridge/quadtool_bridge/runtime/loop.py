@@ -111,7 +111,7 @@ class ControlLoop:
         self._origin.follow()
         (x, y, z, *rest), (north, east, down) = estimate.state, self._origin.offset
         tick.state[:] = x + north, y + east, z + down, *rest
-        tick.age[0], tick.shift[:] = self._now - estimate.time, estimate.shift
+        tick.age[0], tick.shift[:], tick.home[:2] = self._now - estimate.time, estimate.shift, self._origin.take_off
 
     def _decide(self, fault: Fault | None) -> None:
         autopilot, now = self.autopilot, self._now
@@ -175,7 +175,7 @@ class ControlLoop:
         listening = self.supervisor.state or self._conduct.shadow or hindrance
         if news != self._news and self._now - self._news_time > interval and self.cleared and listening:
             self._news, self._news_time = news, self._now
-            self.say(news, INFO if hindrance else NOTICE)
+            self.say(news, WARNING if self.faults and self.autopilot.armed else INFO if hindrance else NOTICE)
 
     def _announce(self, state: State, cause: str) -> None:
         is_trouble = state != State.READY and any(fault != Fault.LANDING for fault in self.faults)
@@ -201,7 +201,7 @@ class ControlLoop:
         boxes = {
             Fault.SENSOR_LATE.cause: [mail.sensor_faults],
             Fault.SENSOR_LOST.cause: [mail.sensor_faults],
-            Fault.ODOMETRY_LOST.cause: [mail.odometry_faults, mail.odometry_delays],
+            Fault.ODOMETRY_LOST.cause: [mail.odometry_faults, mail.odometry_doubts],
         }
         recent = [letter for box in boxes.get(cause, []) if (letter := box.peek()) and self._now - letter.time < 2]
         return f"{cause}: {text_of(recent[0])}" if recent else cause

@@ -22,7 +22,7 @@ class Mail:
         self.way_home = Mailbox(1)  # s
         self.origin = Mailbox(3, dtype=np.float64)  # the place of the world's, for a map that is saved
         self.odometry = Mailbox(7, dtype=np.float64)  # position and attitude
-        self.odometry_frame, self.odometry_faults, self.odometry_delays = (
+        self.odometry_frame, self.odometry_faults, self.odometry_doubts = (
             Mailbox(MAX_TEXT, dtype=np.uint8) for _ in range(3)
         )
 

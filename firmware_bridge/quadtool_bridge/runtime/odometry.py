@@ -13,10 +13,11 @@ from quadtool_bridge.link.mavlink import mavlink
 from quadtool_bridge.runtime.child import Lifeline
 from quadtool_bridge.runtime.faults import Fault
 from quadtool_bridge.runtime.mail import Mail, post_text
+from quadtool_bridge.runtime.mailbox import Letter
 from quadtool_bridge.sensors.returns import BadSweep
 from quadtool_bridge.sensors.sources import open_poses
 
-INTERVAL = 0.018  # s between poses at least; more would crowd a serial line
+INTERVAL = 0.06  # s between poses at least; more would crowd the telemetry radio that PX4 passes them on to
 OLDEST, LOST = 0.2, 0.35  # s: of a pose on arrival; with no sound one
 JUMP, TURN_JUMP = 0.5, math.radians(20)  # m; PX4 would reject a larger step for seconds, unless it is called a reset
 ASTRAY, ASKEW, AT_ODDS = 0.7, math.radians(12), 1.0  # m and rad between the pose and PX4's estimate, for so many s
@@ -47,13 +48,18 @@ def _differ(pose: Array, other: Array, metres: float, angle: float) -> bool:
     return bool(math.dist(pose[:3], other[:3]) > metres or abs(pose[3:] @ other[3:]) < math.cos(angle / 2))
 
 
+def _jumps(before: Letter, pose: Letter, state: Array) -> bool:
+    gap = pose.time - before.time
+    return gap < 1 and _differ(pose.values, _later(before.values, state, gap), JUMP, TURN_JUMP)
+
+
 class Odometry:
     """PX4 stamps a pose as it arrives, so each is first brought up to date."""
 
     def __init__(self, autopilot: Autopilot, mail: Mail) -> None:
         self._autopilot, self._mail, self._resets = autopilot, mail, 0
-        self._last, self._measured = _later(np.ones(7), np.zeros(13), 0.0), -math.inf  # which loads the kernel
-        self._sent = self._agreed = -math.inf
+        self._last = self._passed = Letter(-math.inf, _later(np.ones(7), np.zeros(13), 0.0))  # which loads the kernel
+        self._read = self._sent = self._agreed = -math.inf
 
     def faults(self, now: float) -> list[Fault]:
         if now - self._sent > LOST:
@@ -61,19 +67,23 @@ class Odometry:
         return [Fault.ODOMETRY_AT_ODDS] if now - self._agreed > AT_ODDS else []
 
     def forward(self, now: float) -> None:
-        if now - self._sent < INTERVAL or not (letter := self._mail.odometry.take()):
+        if now - self._read < INTERVAL or not (letter := self._mail.odometry.take()):
             return
-        autopilot, (measured, pose) = self._autopilot, letter
-        # Motion capture repeats its last pose while it cannot see the markers.
-        frozen = autopilot.landed_state == mavlink.MAV_LANDED_STATE_IN_AIR and (pose == self._last).all()
-        if frozen or now - measured > OLDEST:
-            cause = "its pose is frozen" if frozen else f"its pose is {now - measured:.2f} s old"
-            return post_text(self._mail.odometry_delays, cause)
-        state, pose = np.array(autopilot.estimate.state or [0.0] * 13), pose.copy()
-        if (gap := measured - self._measured) < LOST:
-            self._resets += _differ(pose, _later(self._last, state, gap), JUMP, TURN_JUMP)
-        self._last, self._measured, self._sent = pose, measured, now
-        present = _later(pose, state, now - measured)
-        autopilot.send_pose(present.tolist(), self._resets)
-        if not _differ(present, np.concatenate([state[:3], state[6:10]]), ASTRAY, ASKEW):
+        state, pose = np.array(self._autopilot.estimate.state or [0.0] * 13), Letter(letter.time, letter.values.copy())
+        present, estimate = _later(pose.values, state, now - pose.time), np.concatenate([state[:3], state[6:10]])
+        before, self._last, self._read = self._last, pose, now
+        flies = self._autopilot.landed_state == mavlink.MAV_LANDED_STATE_IN_AIR
+        jumped = _jumps(self._passed, pose, state)
+        doubts = (
+            (now - pose.time > OLDEST, f"its pose is {now - pose.time:.2f} s old"),
+            # Motion capture repeats its last pose while it cannot see the markers, or mistakes one for another.
+            (flies and (pose.values == before.values).all(), "its pose is frozen"),
+            (flies and _differ(present, estimate, math.inf, TURN_JUMP) and self._agreed > 0, "its attitude has jumped"),
+            (jumped and _jumps(before, pose, state), "its position jumps about"),  # PX4 takes a reset on trust
+        )
+        if doubt := next((text for shows, text in doubts if shows), None):
+            return post_text(self._mail.odometry_doubts, doubt)
+        self._passed, self._sent, self._resets = pose, now, self._resets + jumped
+        self._autopilot.send_pose(present.tolist(), self._resets)
+        if not _differ(present, estimate, ASTRAY, ASKEW):
             self._agreed = now

@@ -22,6 +22,7 @@ class Origin:
         self._autopilot, self._anchor, start = autopilot, orders.conduct.anchor, orders.briefing.errand.start
         self._take_off_point = [*start[:2].tolist(), 0.0] if orders.conduct.from_start else [0.0] * 3
         self.offset = [0.0] * 3  # from PX4's frame to the world's
+        self.take_off = self._take_off_point[0], self._take_off_point[1]  # north and east, in the world
         self.doubt: str | None = "PX4 has not said where it took off"
         self._known = self._has_flown = False
 
@@ -40,12 +41,11 @@ class Origin:
             north, east = offset_of(home_in(home), self._anchor) if home else at_home[:2]
             offset[:2] = north - at_home[0], east - at_home[1]
         if in_odometry := self._conduct.odometry_anchor:
-            point, offset = point if parked else in_odometry, [-value for value in in_odometry]
-        if math.isfinite(sum(offset)):
+            point, offset = point if parked else [math.nan] * 3, [-value for value in in_odometry]
+        if math.isfinite(sum(offset) + sum(point)):
+            self.take_off = point[0] + offset[0], point[1] + offset[1]
             self._places.post(self._place(offset, home))
-            moved = (self._anchor or in_odometry) and math.hypot(
-                point[0] + offset[0], point[1] + offset[1]
-            ) > MOST_MOVED
+            moved = (self._anchor or in_odometry) and math.hypot(*self.take_off) > MOST_MOVED
             self.offset, self._known = offset, True
             self.doubt = MOVED if moved else None
 

@@ -102,7 +102,7 @@ class StandIn:
             self._tell_parameter(kind, m)
         elif kind == "MANUAL_CONTROL":
             self.commander.take_sticks(np.array([m.x / 1000, m.y / 1000, 1 - m.z / 500]))
-        elif kind == "ODOMETRY" and self.commander.parameters["EKF2_EV_CTRL"]:
+        elif kind == "VISION_POSITION_ESTIMATE" and self.commander.parameters["EKF2_EV_CTRL"]:
             self._fuse(m)
         elif kind.startswith("MISSION_") and hasattr(m, "mission_type"):
             self._missions.obey(kind, m)
