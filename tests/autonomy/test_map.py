@@ -85,7 +85,7 @@ def zipped_text():
         (lambda: archive()[:-30], "not a quadtool map"),
         (lambda: archive(cells=None), "not a quadtool map"),
         (lambda: archive(cells=np.array([{}])), "not a quadtool map"),
-        (lambda: archive(version=2), "format version 2"),
+        (lambda: archive(version=3), "format version 3"),
         (lambda: archive(voxel=np.nan), "not those of a map"),
         (lambda: archive(cells=np.full((2, 2, 2), 9, np.uint8)), "not those of a map"),
         (lambda: archive(cells=np.zeros((300, 300, 100), np.uint8)), "limit of 8,000,000 voxels"),
