@@ -32,6 +32,7 @@ def answer(pilot, command, *parameters):
 def in_offboard(pilot):
     pilot.arm()
     pilot.take_off(3)
+    pilot.wait(lambda: False, 1)  # or PX4 may take the stick that was just let go for a takeover
     pilot.chores.append(pilot.autopilot.send_stop)
     pilot.select(Mode.OFFBOARD)
 
