@@ -21,11 +21,9 @@ def judged(
     touching = positions.astype(F)
     touching[:, 2] = np.minimum(touching[:, 2], -radius - 0.05 if lands else np.inf)
     room = clearances(build_index([world]), np.zeros(len(times), np.int64), touching, times.astype(F), F(radius))
-    scored = (
-        replace(world, time_limit=math.inf, high=np.add(world.high, [0, 0, lands]))
-        if "fault" in flown or not by_truth
-        else world
-    )
+    scored = replace(world, time_limit=math.inf) if "fault" in flown else world
+    if lands and not np.isfinite(world.goal).all():  # with no goal to end it, the scoring runs on to the touchdown
+        scored = replace(scored, high=np.add(world.high, [0, 0, 1]))
     result = score(scored, times, positions, room)
     outcome = result.outcome if room.min() > 0 else "collision"  # also while stopping at the goal
     if outcome == "success" or (outcome == "did not arrive" and not by_truth):
