@@ -47,14 +47,15 @@ def our_learner(width: int) -> Work:
     layers = {"actor_layers": (width, width), "critic_layers": (width, width), "centred": False}
     changes = layers | {"critic_rate": 3e-4, "actor_rate": 3e-4, "horizon": 1, "replay_size": 10_000}
     settings = settings_for("controller", load_airframe("x500"), changes=changes)
-    sac = Sac(settings, Widths(FEATURE_COUNT, FEATURE_COUNT, ACTION_COUNT), torch.Generator())
-    replay, rng, numbers = sac.replay, np.random.default_rng(0), count(1)
+    rng, numbers = np.random.default_rng(0), count(1)
+    sac = Sac(settings, Widths(FEATURE_COUNT, FEATURE_COUNT, ACTION_COUNT), rng, "cpu")
+    replay = sac.replay
     replay.steps[:], replay.added[...] = rng.uniform(-1, 1, replay.steps.shape), len(replay.steps)
 
     @torch.inference_mode()
     def work() -> None:
         for _ in range(UPDATES):
-            sac.sample(number := next(numbers), rng)
+            sac.sample(number := next(numbers))
             sac.update(number)
 
     return work

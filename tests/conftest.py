@@ -39,8 +39,11 @@ def bundle_copy(tmp_path):
     return Path(shutil.copytree(SHIPPED, tmp_path / "copy"))
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
+@pytest.fixture(params=["cpu", "as on a GPU", "cuda"])
+def device(request, monkeypatch):
+    if request.param == "as on a GPU":
+        monkeypatch.setattr("quadtool.learning.network.on_host", lambda _: False)
+        return "cpu"
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a CUDA GPU")
     return request.param

@@ -1,14 +1,19 @@
 """The hand-written gradients of deep networks against autograd."""
 
+import copy
+
+import numpy as np
 import pytest
 import torch
+from torch import tensor
 from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import huber_loss, mse_loss, silu
 
 from helpers import airframe
 from quadtool.learning.actor import LOG_STD_MIDDLE, LOG_STD_SPAN
+from quadtool.learning.adam import Adam
 from quadtool.learning.learner import Widths
-from quadtool.learning.network import Adam, Network
+from quadtool.learning.network import Network, Pass
 from quadtool.learning.trainer import learner_for
 from quadtool.training.subjects import settings_for
 
@@ -20,24 +25,22 @@ both_ways = pytest.mark.parametrize("centred", [False, True])
 
 def shaken(algorithm, device, **changes):
     """A learner with random weights and a random batch, and the noise that it will draw next."""
-    generator = torch.Generator(device).manual_seed(0)
+    rng = np.random.default_rng(0)
     settings = settings_for("controller", airframe(), algorithm, changes={"batch": BATCH} | changes)
-    learner = learner_for(settings, Widths(FEATURES, OBSERVATIONS, ACTIONS), generator)
+    learner = learner_for(settings, Widths(FEATURES, OBSERVATIONS, ACTIONS), rng, device)
     for network in (each for each in vars(learner).values() if isinstance(each, Network)):
-        network.parameters += 0.05 * torch.randn(network.parameters.shape, generator=generator, device=device)
+        network.parameters += torch.from_numpy(rng.normal(0, 0.05, len(network.parameters))).to(device)
     if "ppo" in algorithm:
         parts = learner.observations, learner.draws, learner.old_means, learner.advantages, learner.returns
     else:
         parts = learner.batch.now, learner.batch.later, learner.batch.rewards, learner.batch.discounts
-    for tensor in parts:
-        tensor.uniform_(-1, 1, generator=generator)
-    noise = torch.randn(ACTIONS, BATCH, generator=generator.manual_seed(1), device=device)
-    generator.manual_seed(1)
-    return learner, noise
+    for array in parts:
+        array[:] = rng.uniform(-1, 1, array.shape)
+    return learner, tensor(copy.deepcopy(rng).standard_normal((ACTIONS, BATCH), np.float32))
 
 
 def leaves(network):
-    return [tensor.clone().requires_grad_() for layer in network.layers for tensor in layer]
+    return [each.cpu().clone().requires_grad_() for layer in network.layers for each in layer]
 
 
 def forward(tensors, x):
@@ -64,13 +67,15 @@ def least_value(critics, observed, actions):
 def assert_gradient(ours, loss, tensors):
     expected = torch.cat([gradient.ravel() for gradient in torch.autograd.grad(loss, tensors, retain_graph=True)])
     assert expected.abs().max() > 0.002
-    torch.testing.assert_close(ours.ravel(), expected, atol=5e-4 * expected.abs().max().item(), rtol=1e-3)
+    torch.testing.assert_close(
+        torch.as_tensor(ours).cpu().ravel(), expected, atol=5e-4 * expected.abs().max().item(), rtol=1e-3
+    )
 
 
 def assert_critics_regress_to(learner, later_value):
     batch, critics = learner.batch, leaves(learner.critics)
-    target = (batch.rewards + batch.discounts * later_value).detach()
-    loss = sum(huber_loss(values, target, delta=0.5) for values in forward(critics, batch.now))
+    target = (tensor(batch.rewards) + tensor(batch.discounts) * later_value).detach()
+    loss = sum(huber_loss(values, target, delta=0.5) for values in forward(critics, tensor(batch.now)))
     learner.critic_gradient()
     assert_gradient(learner.critics.gradient, loss, critics)
 
@@ -78,8 +83,8 @@ def assert_critics_regress_to(learner, later_value):
 @both_ways
 def test_sac_critics(centred, device):
     sac, noise = shaken("sac", device, centred=centred, huber=0.5, temperature=ALPHA)
-    actions, log_probability = draw(leaves(sac.actor), sac.batch.later[:FEATURES], noise, centred)
-    assert_critics_regress_to(sac, least_value(sac.targets, sac.batch.later, actions) - ALPHA * log_probability)
+    actions, log_probability = draw(leaves(sac.actor), tensor(sac.batch.later)[:FEATURES], noise, centred)
+    assert_critics_regress_to(sac, least_value(sac.targets, tensor(sac.batch.later), actions) - ALPHA * log_probability)
 
 
 @both_ways
@@ -87,23 +92,26 @@ def test_sac_critics(centred, device):
 def test_sac_actor(algorithm, centred, device):
     sac, noise = shaken(algorithm, device, centred=centred, temperature=ALPHA)
     actor = leaves(sac.actor)
-    actions, log_probability = draw(actor, sac.batch.now[:FEATURES], noise, centred)
-    loss = (ALPHA * log_probability - least_value(sac.critics, sac.batch.now, actions)).mean()
+    actions, log_probability = draw(actor, tensor(sac.batch.now)[:FEATURES], noise, centred)
+    loss = (ALPHA * log_probability - least_value(sac.critics, tensor(sac.batch.now), actions)).mean()
     sac.actor_gradient()
-    torch.testing.assert_close(sac.log_probability, log_probability.detach(), atol=1e-3, rtol=0)
+    torch.testing.assert_close(tensor(sac.log_probability), log_probability.detach(), atol=1e-3, rtol=0)
     assert_gradient(sac.actor.gradient, loss, actor)
 
 
 def test_the_papers_critics_regress_to_the_target_value(device):
     sac, _ = shaken("sac-v", device, huber=0.5)
-    assert_critics_regress_to(sac, forward(leaves(sac.targets), sac.batch.later[:OBSERVATIONS])[0])
+    assert_critics_regress_to(sac, forward(leaves(sac.targets), tensor(sac.batch.later)[:OBSERVATIONS])[0])
 
 
 def test_the_papers_value_network(device):
     sac, noise = shaken("sac-v", device, huber=None, temperature=ALPHA)
-    actions, log_probability = draw(leaves(sac.actor), sac.batch.now[:FEATURES], noise, True)
-    target, value = least_value(sac.critics, sac.batch.now, actions) - ALPHA * log_probability, leaves(sac.value)
-    loss = mse_loss(forward(value, sac.batch.now[:OBSERVATIONS])[0], target.detach())
+    actions, log_probability = draw(leaves(sac.actor), tensor(sac.batch.now)[:FEATURES], noise, True)
+    target, value = (
+        least_value(sac.critics, tensor(sac.batch.now), actions) - ALPHA * log_probability,
+        leaves(sac.value),
+    )
+    loss = mse_loss(forward(value, tensor(sac.batch.now)[:OBSERVATIONS])[0], target.detach())
     sac.actor_gradient()
     sac.value_gradient()
     assert_gradient(sac.value.gradient, loss, value)
@@ -112,11 +120,11 @@ def test_the_papers_value_network(device):
 @both_ways
 def test_ddpg(centred, device):
     ddpg, _ = shaken("ddpg", device, centred=centred, huber=0.5, restraint=0.1)
-    actions = means(leaves(ddpg.target_actor), ddpg.batch.later[:FEATURES], centred).tanh()
-    assert_critics_regress_to(ddpg, least_value(ddpg.targets, ddpg.batch.later, actions))
+    actions = means(leaves(ddpg.target_actor), tensor(ddpg.batch.later)[:FEATURES], centred).tanh()
+    assert_critics_regress_to(ddpg, least_value(ddpg.targets, tensor(ddpg.batch.later), actions))
     actor = leaves(ddpg.actor)
-    outputs = means(actor, ddpg.batch.now[:FEATURES], centred)
-    loss = (0.1 * outputs.square().sum(0) - least_value(ddpg.critics, ddpg.batch.now, outputs.tanh())).mean()
+    outputs = means(actor, tensor(ddpg.batch.now)[:FEATURES], centred)
+    loss = (0.1 * outputs.square().sum(0) - least_value(ddpg.critics, tensor(ddpg.batch.now), outputs.tanh())).mean()
     ddpg.actor_gradient()
     assert_gradient(ddpg.actor.gradient, loss, actor)
 
@@ -128,30 +136,40 @@ def test_ppo(algorithm, clip, exact, centred, device):
     l2, changes = 0.01 * (algorithm == "kppo"), {"centred": centred, "clip": clip, "exact_kl": exact, "huber": None}
     ppo, noise = shaken(algorithm, device, std=0.8, entropy_bonus=0.05, l2=l2, **changes)
     ppo.old_log_std -= 0.1
-    ppo.draws.copy_(ppo.old_means + 0.7 * noise)
-    actor, critic, log_std = leaves(ppo.actor), leaves(ppo.critic), ppo.log_std.clone().requires_grad_()
-    new = Normal(means(actor, ppo.observations[:FEATURES], centred), log_std.exp())
-    old = Normal(ppo.old_means, ppo.old_log_std.exp())
-    log_ratio = (new.log_prob(ppo.draws) - old.log_prob(ppo.draws)).sum(0)
-    gain = log_ratio.exp() * ppo.advantages
+    ppo.draws[:] = ppo.old_means + 0.7 * noise.numpy()
+    observations, draws, advantages = map(tensor, (ppo.observations, ppo.draws, ppo.advantages))
+    actor, critic, log_std = leaves(ppo.actor), leaves(ppo.critic), tensor(ppo.log_std).requires_grad_()
+    new = Normal(means(actor, observations[:FEATURES], centred), log_std.exp())
+    old = Normal(tensor(ppo.old_means), tensor(ppo.old_log_std).exp())
+    log_ratio = (new.log_prob(draws) - old.log_prob(draws)).sum(0)
+    gain = log_ratio.exp() * advantages
     if clip is not None:
-        gain = torch.min(gain, log_ratio.exp().clamp(1 - clip, 1 + clip) * ppo.advantages)
+        gain = torch.min(gain, log_ratio.exp().clamp(1 - clip, 1 + clip) * advantages)
     divergence = kl_divergence(old, new).sum(0).mean() if exact else -log_ratio.mean()
     penalty = {"ppo": 0, "ppo-kl": 0.2 * divergence, "kppo": 0.2 * (divergence - 0.01).relu()}[algorithm]
     loss = -gain.mean() + penalty - 0.05 * new.entropy().sum(0).mean()
-    loss += mse_loss(forward(critic, ppo.observations)[0], ppo.returns)
-    loss += l2 * sum(tensor.square().sum() for tensor in actor + critic)
-    std_gradient, measured = ppo.gradients()
+    loss += mse_loss(forward(critic, observations)[0], tensor(ppo.returns))
+    loss += l2 * sum(each.square().sum() for each in actor + critic)
+    measured = ppo.gradients()
     assert 0.01 < measured == pytest.approx(divergence.item(), rel=1e-4)
-    for ours, tensors in (ppo.actor.gradient, actor), (ppo.critic.gradient, critic), (std_gradient, [log_std]):
+    for ours, tensors in (ppo.actor.gradient, actor), (ppo.critic.gradient, critic), (ppo.std_gradient, [log_std]):
         assert_gradient(ours, loss, tensors)
 
 
-def test_adam_steps_like_torchs():
-    ours, theirs = torch.ones(5), torch.ones(5, requires_grad=True)
-    adam, reference = Adam(ours, (0.9, 0.999)), torch.optim.Adam([theirs], 0.01)
-    for number, gradient in enumerate(torch.randn(20, 5, generator=torch.Generator().manual_seed(0)), 1):
-        theirs.grad = gradient
+def test_adam_steps_like_torchs(device):
+    ours, theirs = torch.ones(2, 50, device=device), torch.ones(50, requires_grad=True)
+    adam, reference = Adam(*ours, (0.9, 0.999)), torch.optim.Adam([theirs], 0.01)
+    for number, gradient in enumerate(torch.randn(20, 50, generator=torch.Generator().manual_seed(0)), 1):
+        theirs.grad = ours[1] = gradient
         reference.step()
-        adam.step(gradient, 0.01, number)
-    torch.testing.assert_close(ours, theirs.detach())
+        adam.step(0.01, number)
+    torch.testing.assert_close(ours[0].cpu(), theirs.detach())
+
+
+def test_the_activation_is_silu_however_large_the_sum(device):
+    sums = np.concatenate([np.linspace(-40, 40, 1001), [-1e4, 1e4]], dtype=np.float32)
+    network = Network((1, 1, 1), 1, device)
+    network.parameters[:] = tensor([1.0, 0, 1, 0])
+    torch.testing.assert_close(
+        tensor(Pass(network, sums[None]).forward()[0, 0]), silu(tensor(sums)), atol=1e-7, rtol=1e-6
+    )

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 
@@ -16,13 +17,13 @@ LINEAR = {"actor_layers": (), "critic_layers": (), "centred": False, "batch": 2,
 def linear(algorithm, changes, **networks):
     """A network's parameters are its weights, then its biases."""
     settings = settings_for("controller", airframe(), algorithm, changes=LINEAR | changes)
-    learner = learner_for(settings, Widths(1, 1, 1), torch.Generator())
+    learner = learner_for(settings, Widths(1, 1, 1), np.random.default_rng(0))
     for name, parameters in networks.items():
         getattr(learner, name).parameters[:] = torch.tensor(parameters)
     if "ppo" not in algorithm:
-        learner.batch.now[:] = torch.tensor([[1, 2], [0.5, -0.5]])
-        learner.batch.later[0] = torch.tensor([2, 4])
-        learner.batch.rewards[:], learner.batch.discounts[:] = torch.tensor([1, -1]), torch.tensor([0.5, 0])
+        learner.batch.now[:] = [1, 2], [0.5, -0.5]
+        learner.batch.later[0] = 2, 4
+        learner.batch.rewards[:], learner.batch.discounts[:] = [1, -1], [0.5, 0]
     return learner
 
 
@@ -32,7 +33,7 @@ def close(tensor, expected):
 
 @pytest.fixture
 def no_noise(monkeypatch):
-    monkeypatch.setattr(torch, "randn", lambda shape, **_: torch.zeros(shape))
+    monkeypatch.setattr("quadtool.learning.actor.noise_like", lambda array, _: np.zeros_like(array))
 
 
 TWIN = [1, 2, 3, 1, 0, 1]  # Q₁ = s + 2a, and Q₂ = 3s + a + 1
@@ -80,8 +81,8 @@ def on_policy(algorithm, mean, advantages, **changes):
     """The mean was 0 and is now `mean`, with a deviation of 1. The draws were 1 and −1, in states 0."""
     changes = {"std": 1, "entropy_bonus": 0, "l2": 0} | changes
     ppo = linear(algorithm, changes, actor=[0, mean], critic=[0, 1])
-    ppo.draws[:], ppo.advantages[:], ppo.returns[:] = torch.tensor([[1, -1], advantages, [3, 0]])
-    _, divergence = ppo.gradients()
+    ppo.draws[:], ppo.advantages[:], ppo.returns[:] = [1, -1], advantages, [3, 0]
+    divergence = ppo.gradients()
     assert divergence == pytest.approx(mean**2 / 2, abs=1e-6)
     return ppo
 

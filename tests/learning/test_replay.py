@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 
 from helpers import airframe
 from quadtool.learning.learner import Widths
@@ -21,12 +20,12 @@ def add(replay, t, terminated=3, truncated=7):
 def ddpg(**changes):
     changes |= {"environments": 1, "replay_size": 10, "gamma": 0.5, "warm_up_steps": 99}
     return learner_for(
-        settings_for("controller", airframe(), "ddpg", changes=changes), Widths(1, 1, 1), torch.Generator()
+        settings_for("controller", airframe(), "ddpg", changes=changes), Widths(1, 1, 1), np.random.default_rng(0)
     )
 
 
 def transitions(batch):
-    return set(map(tuple, torch.stack([*batch.now, batch.rewards, batch.discounts, batch.later[0]]).T.tolist()))
+    return set(map(tuple, np.stack([*batch.now, batch.rewards, batch.discounts, batch.later[0]]).T.tolist()))
 
 
 TWO_STEP = {
@@ -39,8 +38,8 @@ TWO_STEP = {
 }
 
 
-def test_returns_stop_at_the_end_of_an_episode_and_never_start_on_a_restart(device):
-    replay, batch = Replay(capacity=10, environments=1, observations=1, actions=1), Batch(1, 1, 256, device)
+def test_returns_stop_at_the_end_of_an_episode_and_never_start_on_a_restart():
+    replay, batch = Replay(capacity=10, environments=1, observations=1, actions=1), Batch(1, 1, 256)
     for t in range(12):  # the first two are overwritten
         add(replay, t)
     replay.gather(batch, replay.pick(256, horizon=2, seed=0), np.full(256, 2), gamma=0.5)
@@ -48,11 +47,11 @@ def test_returns_stop_at_the_end_of_an_episode_and_never_start_on_a_restart(devi
 
 
 def test_priorities_offer_the_same_transitions():
-    learner, rng = ddpg(horizon=2, priority=0.6), np.random.default_rng(0)
+    learner = ddpg(horizon=2, priority=0.6)
     for t in range(12):
         add(learner.replay, t)
-        learner.learn(None, rng)
-    learner.sample(1, rng)
+        learner.learn(None)
+    learner.sample(1)
     assert transitions(learner.batch) == TWO_STEP
 
 
@@ -60,7 +59,7 @@ def test_off_policy_targets_average_to_the_lambda_return():
     learner = ddpg(horizon=3, td_lambda=0.6, batch=40_000)
     for t in range(1, 5):
         add(learner.replay, t, terminated=None)
-    learner.sample(1, np.random.default_rng(0))
+    learner.sample(1)
     targets = learner.batch.rewards + learner.batch.discounts * 10 * learner.batch.later[0]  # V(s) = 10 s
     assert targets.mean() == pytest.approx(0.4 * (1 + 10) + 0.24 * (2 + 7.5) + 0.36 * (2.75 + 5), abs=0.03)
 

@@ -17,6 +17,10 @@ from quadtool_sim.tasks.task import INPUT_LIMIT
 LOG_STD_MIDDLE, LOG_STD_SPAN = -2.0, 2.5
 
 
+def noise_like(array: Array, rng: np.random.Generator) -> Array:
+    return rng.standard_normal(array.shape, np.float32)
+
+
 class Actor:
     """Runs an actor network on a batch of features. Its first `actions` outputs are the means, before tanh.
 
@@ -24,50 +28,49 @@ class Actor:
     """
 
     def __init__(self, network: Network, actions: int, batch: int, centred: bool) -> None:
-        inputs = network.parameters.new_zeros(network.sizes[0], batch + centred)
+        inputs = np.zeros((network.sizes[0], batch + centred), np.float32)
         self._pass, self._centred = Pass(network, inputs), centred
-        self.features = inputs[:, :batch]
-        both = self._pass.output[0], self._pass.output_gradient.zero_()[0]
-        self._mean, self.mean_gradient = (t[:actions, :batch] for t in both)
+        self._features = inputs[:, :batch]
+        both = self._pass.output[0], self._pass.output_gradient[0]
+        self._mean, self._mean_gradient = (t[:actions, :batch] for t in both)
         self._rest, self._rest_gradient = (t[actions:, :batch] for t in both)
         self._centre, self._centre_gradient = (t[:actions, batch:] for t in both)
 
-    def means(self) -> Tensor:
+    def means(self, observations: Array) -> Array:
+        """For columns that begin with the features."""
+        self._features[:] = observations[: len(self._features)]
         self._pass.forward()
-        return self._mean - self._centre if self._centred else self._mean.clone()
+        return self._mean - self._centre if self._centred else self._mean.copy()
 
-    def backward(self) -> None:
-        """From `mean_gradient` to the network's gradient."""
+    def backward(self, mean_gradient: Array) -> None:
+        """Set the network's gradient."""
+        self._mean_gradient[:] = mean_gradient
         if self._centred:
-            torch.sum(self.mean_gradient, 1, keepdim=True, out=self._centre_gradient).neg_()
+            self._centre_gradient[:] = -mean_gradient.sum(1, keepdims=True)
         self._pass.backward()
 
 
 class Sampler(Actor):
     """A squashed Gaussian, whose network also gives the spread. Gradients go back through the draw."""
 
-    def draw(self, generator: torch.Generator) -> Tensor:
-        self._pass.forward()
-        self._noise = torch.randn(self._mean.shape, generator=generator, device=self._mean.device)
-        self._std_share = self._rest.tanh()
-        self._spread = self._std_share.mul(LOG_STD_SPAN).add_(LOG_STD_MIDDLE).exp_().mul_(self._noise)
-        unsquashed = self._mean + self._spread
-        self._actions = (unsquashed.sub_(self._centre) if self._centred else unsquashed).tanh_()
+    def draw(self, observations: Array, rng: np.random.Generator) -> Array:
+        means = self.means(observations)
+        self._noise, self._std_share = noise_like(means, rng), np.tanh(self._rest)
+        self._log_std = LOG_STD_MIDDLE + LOG_STD_SPAN * self._std_share
+        self._spread = np.exp(self._log_std) * self._noise
+        self._actions: Array = np.tanh(means + self._spread)
         return self._actions
 
-    def log_probability(self) -> Tensor:
-        self._slope = self._actions.square().neg_().add_(1 + 1e-6)
-        terms = (
-            self._slope.log().add_(self._std_share, alpha=LOG_STD_SPAN).addcmul_(self._noise, self._noise, value=0.5)
-        )
-        return terms.sum(0).neg_().add_(-len(terms) * (0.5 * math.log(2 * math.pi) + LOG_STD_MIDDLE))
+    def log_probability(self) -> Array:
+        self._slope = 1 + 1e-6 - self._actions**2
+        terms = np.log(self._slope) + self._log_std + 0.5 * self._noise**2
+        return -0.5 * math.log(2 * math.pi) * len(terms) - terms.sum(0)
 
-    def backward_through_draw(self, action_gradient: Tensor, weight: float) -> None:
+    def backward_through_draw(self, action_gradient: Array, weight: float) -> None:
         """Set the network's gradient for the loss `action_gradient · actions + weight × Σ log_probability`."""
-        torch.add(action_gradient.mul_(self._slope), self._actions, alpha=2 * weight, out=self.mean_gradient)
-        std_slope = self._std_share.square().sub_(1).mul_(-LOG_STD_SPAN)
-        torch.mul((self.mean_gradient * self._spread).sub_(weight), std_slope, out=self._rest_gradient)
-        self.backward()
+        gradient = action_gradient * self._slope + 2 * weight * self._actions
+        self._rest_gradient[:] = (gradient * self._spread - weight) * LOG_STD_SPAN * (1 - self._std_share**2)
+        self.backward(gradient)
 
 
 @dataclass

@@ -1,20 +1,21 @@
 """Deep deterministic policy gradient: one critic, an actor with added noise, and a target network for each."""
 
-import torch
+import numpy as np
 from torch import Tensor
 
-from quadtool.learning.actor import Actor
+from quadtool.learning.actor import Actor, noise_like
 from quadtool.learning.learner import Widths, moments
 from quadtool.learning.network import Pass
 from quadtool.learning.off_policy import OffPolicy
 from quadtool.learning.settings import DdpgSettings
+from quadtool_bridge.autonomy.lanes import Array
 
 
 class Ddpg(OffPolicy):
-    def __init__(self, settings: DdpgSettings, widths: Widths, generator: torch.Generator) -> None:
-        super().__init__(settings, widths, generator, outputs=widths.actions, critics=1)
+    def __init__(self, settings: DdpgSettings, widths: Widths, rng: np.random.Generator, device: str) -> None:
+        super().__init__(settings, widths, rng, device, outputs=widths.actions, critics=1)
         self._settings = settings
-        self.target_actor, self.targets = self.actor.twin(generator), self.critics.twin(generator)
+        self.target_actor, self.targets = self.actor.twin(), self.critics.twin()
         self._target_pass = Pass(self.targets, self.batch.later)
         self._policy = Actor(self.actor, widths.actions, settings.batch, settings.centred)
         self._target_policy = Actor(self.target_actor, widths.actions, settings.batch, settings.centred)
@@ -25,26 +26,20 @@ class Ddpg(OffPolicy):
         networks = self.actor, self.critics, self.target_actor, self.targets
         return [*(n.parameters for n in networks), *moments(self.actor_adam, self.critic_adam)]
 
-    def explore(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        self._explorer.features.copy_(features)
-        actions = self._explorer.means().tanh_()
-        actions.add_(self._noise_like(actions), alpha=self._settings.noise).clamp_(-1, 1)
+    def explore(self, observations: Array) -> tuple[Array, Array]:
+        means = self._explorer.means(observations)
+        actions = (np.tanh(means) + self._settings.noise * noise_like(means, self._rng)).clip(-1, 1)
         return actions, actions
 
     def actor_gradient(self) -> None:
         """Of mean (restraint × |u|² − Q(s, tanh u)), where u is the actor's output."""
-        self._policy.features.copy_(self._features)
-        means = self._policy.means()
-        actions = means.tanh()
-        gradient = self._action_gradient(actions).mul_(1 - actions.square())
-        restraint = 2 * self._settings.restraint / self._settings.batch
-        torch.add(gradient, means, alpha=restraint, out=self._policy.mean_gradient)
-        self._policy.backward()
+        means = self._policy.means(self.batch.now)
+        actions, restraint = np.tanh(means), 2 * self._settings.restraint / self._settings.batch
+        self._policy.backward(self._action_gradient(actions) * (1 - actions**2) + restraint * means)
 
-    def _later_value(self) -> Tensor:
+    def _later_value(self) -> Array:
         """Q′(s′, μ′(s′))."""
-        self._target_policy.features.copy_(self._next_features)
-        self._next_actions.copy_(self._target_policy.means().tanh_())
+        np.tanh(self._target_policy.means(self.batch.later), out=self._next_actions)
         return self._target_pass.forward()[0]
 
     def _move_targets(self) -> None:

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from quadtool.learning.network import Adam, Network, Pass
+from quadtool.learning.adam import Adam
+from quadtool.learning.network import Network, Pass
 from quadtool.learning.priorities import Priorities
 from quadtool.learning.replay import Replay
 from quadtool.learning.settings import Common
@@ -24,11 +24,11 @@ class Learner(ABC):
     actor: Network
     step_count: int  # of all the environments, in the whole of training
 
-    def __init__(self, settings: Common, widths: Widths, capacity: int, generator: torch.Generator) -> None:
-        self._common, self._widths, self._generator = settings, widths, generator
+    def __init__(self, settings: Common, widths: Widths, capacity: int, rng: np.random.Generator, device: str) -> None:
+        self._common, self._widths, self._rng, self._device = settings, widths, rng, device
         self.replay = Replay(capacity, settings.environments, widths.observations, widths.actions)
         self.priorities = Priorities(self.replay.endings.size, settings.priority) if settings.priority else None
-        self._weights: Tensor | None = None  # of the batch, if it was drawn by priority
+        self._weights: Array | None = None  # of the batch, if it was drawn by priority
 
     @property
     @abstractmethod
@@ -46,33 +46,31 @@ class Learner(ABC):
         return {}
 
     @abstractmethod
-    def explore(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """For a column of features from each environment: actions to take, and what to store of them."""
+    def explore(self, observations: Array) -> tuple[Array, Array]:
+        """For a column from each environment: actions to take, and what to store of them."""
 
     @abstractmethod
-    def learn(self, observations: Array, rng: np.random.Generator) -> None:
+    def learn(self, observations: Array) -> None:
         """Called when a step has been added to the replay, with the observations that it led to."""
 
     def _network(self, *sizes: int, members: int = 1) -> Network:
-        return Network(sizes, members, self._generator, last_gain=0.1)
+        network = Network(sizes, members, self._device)
+        network.randomise(self._rng, last_gain=0.1)
+        return network
 
     def _adam(self, network: Network) -> Adam:
-        return Adam(network.parameters, self._common.betas)
+        return Adam(network.parameters, network.gradient, self._common.betas)
 
-    def _noise_like(self, tensor: Tensor) -> Tensor:
-        return torch.randn(tensor.shape, generator=self._generator, device=tensor.device)
-
-    def _draw_by_priority(self, priorities: Priorities, update: int, rng: np.random.Generator) -> Array:
-        places, weights = priorities.draw(self._common.batch, update / self._common.updates, rng)
-        self._weights = torch.from_numpy(weights).to(self._generator.device)
+    def _draw_by_priority(self, priorities: Priorities, update: int) -> Array:
+        places, self._weights = priorities.draw(self._common.batch, update / self._common.updates, self._rng)
         return places
 
-    def _regress(self, critic: Pass, target: Tensor) -> None:
+    def _regress(self, critic: Pass, target: Array) -> None:
         """Set a critic's gradient for its mean loss against a target."""
-        error, huber = torch.sub(critic.forward(), target, out=critic.output_gradient), self._common.huber
-        (error.mul_(2) if huber is None else error.clamp_(-huber, huber)).div_(self._common.batch)
-        if self._weights is not None:
-            error.mul_(self._weights)
+        error, huber = critic.forward() - target, self._common.huber
+        slope = 2 * error if huber is None else np.minimum(np.maximum(error, -huber), huber)
+        weights = 1 if self._weights is None else self._weights
+        np.multiply(slope, weights / self._common.batch, out=critic.output_gradient)
         critic.backward()
 
 

@@ -1,35 +1,45 @@
 """Small networks with a hand-written backward pass: at this size, autograd's bookkeeping outweighs the sums.
 
-Batches are columns: an input is (member, feature, batch). An ensemble's parameters share one flat tensor, so that Adam
-and the target update take a few calls however many layers there are.
+Batches are columns: an input is (feature, batch), and an output (member, feature, batch). An ensemble's parameters
+share one flat tensor, so that Adam and the target update each take one call however many layers there are.
+
+Only the networks are on the device. What goes in and comes out is NumPy, whose calls cost a third of torch's.
 """
 
 import math
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor
 
-_silu = torch.ops.aten.silu.out
-_silu_backward = torch.ops.aten.silu_backward.grad_input
+from quadtool.learning.activation import FusedSilu, Silu
+from quadtool_bridge.autonomy.lanes import Array
+
+
+def on_host(tensor: Tensor) -> bool:
+    """Whether NumPy and Numba can work on its memory."""
+    return tensor.is_cpu
 
 
 class Network:
-    """`members` perceptrons of the same shape, with SiLU between their layers, on the generator's device."""
+    """`members` perceptrons of the same shape, with SiLU between their layers."""
 
-    def __init__(self, sizes: Sequence[int], members: int, generator: torch.Generator, last_gain: float = 1.0) -> None:
+    def __init__(self, sizes: Sequence[int], members: int, device: torch.device | str) -> None:
         self.sizes, self.members = sizes, members
-        self.parameters = torch.zeros(members * sum((n + 1) * m for n, m in pairwise(sizes)), device=generator.device)
+        self.parameters = torch.zeros(members * sum((n + 1) * m for n, m in pairwise(sizes)), device=device)
         self.gradient = torch.zeros_like(self.parameters)
         self.layers, self.layer_gradients = self._layers_in(self.parameters), self._layers_in(self.gradient)
+
+    def randomise(self, rng: np.random.Generator, last_gain: float) -> None:
         for weight, _ in self.layers:
-            weight.normal_(0, 1 / math.sqrt(weight.shape[2]), generator=generator)
+            weight.copy_(torch.from_numpy(rng.normal(0, 1 / math.sqrt(weight.shape[2]), tuple(weight.shape))))
         self.layers[-1][0].mul_(last_gain)
 
-    def twin(self, generator: torch.Generator) -> "Network":
+    def twin(self) -> "Network":
         """A copy, to serve as a target network."""
-        twin = Network(self.sizes, self.members, generator)
+        twin = Network(self.sizes, self.members, self.parameters.device)
         twin.parameters.copy_(self.parameters)
         return twin
 
@@ -39,54 +49,64 @@ class Network:
         return list(zip(views[::2], views[1::2], strict=True))
 
 
+class _Mirror:
+    """An array, and a tensor of it beside another. On a CPU they are the same memory."""
+
+    def __init__(self, array: Array, beside: Tensor) -> None:
+        self.array, self._host, self._apart = array, torch.from_numpy(array), not on_host(beside)
+        self.tensor = self._host.to(beside.device, copy=self._apart)
+
+    def upload(self) -> None:
+        if self._apart:
+            self.tensor.copy_(self._host)
+
+    def download(self) -> Array:
+        if self._apart:
+            self._host.copy_(self.tensor)
+        return self.array
+
+
 class Pass:
-    """The buffers for running a network, forward and backward, on one input tensor that the caller refills."""
+    """The buffers for running a network, forward and backward, on one input array that the caller refills."""
 
-    def __init__(self, network: Network, inputs: Tensor) -> None:
-        self._network = network
-        shapes = [(network.members, size, inputs.shape[1]) for size in network.sizes[1:]]
-        self._sums = [inputs.new_empty(shape) for shape in shapes]
-        self._errors = [inputs.new_empty(shape) for shape in shapes]
-        self._inputs = [inputs.expand(network.members, -1, -1), *map(inputs.new_empty, shapes[:-1])]
-        self._input_rows = [tensor.mT for tensor in self._inputs]
+    def __init__(self, network: Network, inputs: Array) -> None:
+        self._network, own = network, network.parameters
+        *hidden, last = ((network.members, size, inputs.shape[1]) for size in network.sizes[1:])
+        self.output, self.output_gradient = np.zeros((2, *last), np.float32)
+        self._in, self._out, self._back = (_Mirror(each, own) for each in (inputs, self.output, self.output_gradient))
+        self._values = [self._in.tensor.expand(network.members, -1, -1), *map(own.new_empty, hidden)]
+        self._errors = [*map(own.new_empty, hidden), self._back.tensor]
+        self._rows = [tensor.mT for tensor in self._values]
         self._transposed = [weight.mT for weight, _ in network.layers]
-        self.output, self.output_gradient = self._sums[-1], self._errors[-1]
+        silu = FusedSilu if on_host(own) else Silu
+        self._activations = [
+            silu(self._values[k + 1], self._errors[k], network.layers[k][1], network.layer_gradients[k][1])
+            for k in range(len(hidden))
+        ]
 
-    def forward(self) -> Tensor:
-        for k, (weight, bias) in enumerate(self._network.layers):
-            if k:
-                _silu(self._sums[k - 1], out=self._inputs[k])
-            torch.baddbmm(bias, weight, self._inputs[k], out=self._sums[k])
-        return self.output
+    def forward(self) -> Array:
+        self._in.upload()
+        for k, activation in enumerate(self._activations):
+            torch.bmm(self._network.layers[k][0], self._values[k], out=self._values[k + 1])
+            activation.forward()
+        weight, bias = self._network.layers[-1]
+        torch.baddbmm(bias, weight, self._values[-1], out=self._out.tensor)
+        return self._out.download()
 
     def backward(self) -> None:
         """From `output_gradient` to the network's `gradient`."""
         self._propagate()
-        layers = zip(self._errors, self._input_rows, self._network.layer_gradients, strict=True)
-        for error, rows, (weight, bias) in layers:
+        for error, rows, (weight, _) in zip(self._errors, self._rows, self._network.layer_gradients, strict=True):
             torch.bmm(error, rows, out=weight)
-            torch.sum(error, 2, keepdim=True, out=bias)
+        torch.sum(self._errors[-1], 2, keepdim=True, out=self._network.layer_gradients[-1][1])
 
-    def input_gradient(self, first_row: int) -> Tensor:
-        """From `output_gradient` to the gradient of the inputs from `first_row` on, summed over the members."""
+    def input_gradient(self, first_row: int) -> Array:
+        """From `output_gradient` to that of the inputs from `first_row` on, over all members. It spoils `gradient`."""
         self._propagate()
-        return torch.bmm(self._transposed[0][:, first_row:], self._errors[0]).sum(0)
+        return torch.bmm(self._transposed[0][:, first_row:], self._errors[0]).cpu().numpy().sum(0)
 
     def _propagate(self) -> None:
-        for k in range(len(self._sums) - 1, 0, -1):
-            error = torch.bmm(self._transposed[k], self._errors[k], out=self._errors[k - 1])
-            _silu_backward(error, self._sums[k - 1], grad_input=error)
-
-
-class Adam:
-    def __init__(self, parameters: Tensor, betas: tuple[float, float]) -> None:
-        self._parameters, self._betas = parameters, betas
-        self.mean, self.square = torch.zeros_like(parameters), torch.zeros_like(parameters)
-
-    def step(self, gradient: Tensor, rate: float, number: int) -> None:
-        """Take step `number`, counted from 1."""
-        first, second = self._betas
-        self.mean.lerp_(gradient, 1 - first)
-        self.square.lerp_(gradient.square(), 1 - second)
-        rate *= math.sqrt(1 - second**number) / (1 - first**number)
-        self._parameters.addcdiv_(self.mean, self.square.sqrt().add_(1e-8), value=-rate)
+        self._back.upload()
+        for k in range(len(self._activations), 0, -1):
+            torch.bmm(self._transposed[k], self._errors[k], out=self._errors[k - 1])
+            self._activations[k - 1].backward()

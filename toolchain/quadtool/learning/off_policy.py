@@ -4,37 +4,41 @@ import math
 from abc import abstractmethod
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from quadtool.learning.learner import Learner, Widths
 from quadtool.learning.network import Pass
 from quadtool.learning.replay import RESTART, Batch
 from quadtool.learning.settings import OffPolicySettings
 from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.vectors import F
 
 
 class OffPolicy(Learner):
     def __init__(
-        self, settings: OffPolicySettings, widths: Widths, generator: torch.Generator, outputs: int, critics: int
+        self,
+        settings: OffPolicySettings,
+        widths: Widths,
+        rng: np.random.Generator,
+        device: str,
+        outputs: int,
+        critics: int,
     ) -> None:
-        super().__init__(settings, widths, settings.replay_size, generator)
+        super().__init__(settings, widths, settings.replay_size, rng, device)
         self._schedule, (features, observations, actions) = settings, widths
         self.step_count = settings.warm_up_steps + math.ceil(settings.updates / settings.updates_per_step)
         self.actor = self._network(features, *settings.actor_layers, outputs)
         self.critics = self._network(observations + actions, *settings.critic_layers, 1, members=critics)
         self.actor_adam, self.critic_adam = self._adam(self.actor), self._adam(self.critics)
 
-        self.batch = batch = Batch(observations, actions, settings.batch, generator.device)
+        self.batch = batch = Batch(observations, actions, settings.batch)
         self._critic_pass, self._horizons = Pass(self.critics, batch.now), np.full(settings.batch, settings.horizon)
-        self._features, self._next_features = batch.now[:features], batch.later[:features]
         self._actions, self._next_actions = batch.now[observations:], batch.later[observations:]
 
     @property
     def updates(self) -> int:
         return max(int(self.replay.added) - self._schedule.warm_up_steps, 0) * self._schedule.updates_per_step
 
-    def learn(self, observations: Array, rng: np.random.Generator) -> None:
+    def learn(self, observations: Array) -> None:
         if self.priorities:
             replay, newest = self.replay, int(self.replay.added) - 1
             length, count = replay.endings.shape
@@ -44,14 +48,14 @@ class OffPolicy(Learner):
                     whole % length * count + np.arange(count), replay.endings[whole % length] != RESTART
                 )
         for number in range(max(self.updates - self._schedule.updates_per_step, 0) + 1, self.updates + 1):
-            self.sample(number, rng)
+            self.sample(number)
             self.update(number)
 
-    def sample(self, number: int, rng: np.random.Generator) -> None:
+    def sample(self, number: int) -> None:
         """Fill `batch`. For TD(λ), each return's length is drawn so that the mean target is the λ-return."""
-        settings = self._schedule
+        settings, rng = self._schedule, self._rng
         if self.priorities:
-            self._places = self._draw_by_priority(self.priorities, number, rng)
+            self._places = self._draw_by_priority(self.priorities, number)
         else:
             self._places = self.replay.pick(settings.batch, settings.horizon, int(rng.integers(2**31)))
         if settings.td_lambda < 1:
@@ -63,16 +67,16 @@ class OffPolicy(Learner):
         settings = self._schedule
         share, target = settings.rate_share(number), self.critic_gradient()
         if self.priorities:
-            self.priorities.rate(self._places, (self._critic_pass.output - target).abs().mean((0, 1)).cpu().numpy())
-        self.critic_adam.step(self.critics.gradient, settings.critic_rate * share, number)
+            self.priorities.rate(self._places, np.abs(self._critic_pass.output - target).mean((0, 1)))
+        self.critic_adam.step(settings.critic_rate * share, number)
         self._move_targets()
         if number % settings.actor_interval == 0:
             self.actor_gradient()
             self._step_actor(share, number // settings.actor_interval)
 
-    def critic_gradient(self) -> Tensor:
+    def critic_gradient(self) -> Array:
         """Of the mean loss of Q − y, where y = reward + discount × the later state's value. Returns y."""
-        target = torch.addcmul(self.batch.rewards, self.batch.discounts, self._later_value())
+        target = self.batch.rewards + self.batch.discounts * self._later_value()
         self._regress(self._critic_pass, target)
         return target
 
@@ -80,17 +84,17 @@ class OffPolicy(Learner):
     def actor_gradient(self) -> None: ...
 
     @abstractmethod
-    def _later_value(self) -> Tensor: ...
+    def _later_value(self) -> Array: ...
 
     @abstractmethod
     def _move_targets(self) -> None: ...
 
     def _step_actor(self, share: float, number: int) -> None:
-        self.actor_adam.step(self.actor.gradient, self._schedule.actor_rate * share, number)
+        self.actor_adam.step(self._schedule.actor_rate * share, number)
 
-    def _action_gradient(self, actions: Tensor) -> Tensor:
+    def _action_gradient(self, actions: Array) -> Array:
         """Of −mean min Q, for these actions in place of the batch's."""
-        self._actions.copy_(actions)
+        self._actions[:] = actions
         values = self._critic_pass.forward()
-        torch.mul(values == values.amin(0), -1 / self._schedule.batch, out=self._critic_pass.output_gradient)
+        np.multiply(values == values.min(0), F(-1 / self._schedule.batch), out=self._critic_pass.output_gradient)
         return self._critic_pass.input_gradient(self._widths.observations)

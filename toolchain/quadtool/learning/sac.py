@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,15 +11,16 @@ from quadtool.learning.learner import Widths, moments
 from quadtool.learning.network import Network, Pass
 from quadtool.learning.off_policy import OffPolicy
 from quadtool.learning.settings import SacSettings
+from quadtool_bridge.autonomy.lanes import Array
 
 
 class Sac(OffPolicy):
-    def __init__(self, settings: SacSettings, widths: Widths, generator: torch.Generator) -> None:
-        super().__init__(settings, widths, generator, outputs=2 * widths.actions, critics=2)
+    def __init__(self, settings: SacSettings, widths: Widths, rng: np.random.Generator, device: str) -> None:
+        super().__init__(settings, widths, rng, device, outputs=2 * widths.actions, critics=2)
         self._settings, self._followed = settings, self._network_to_follow(settings)
-        self.targets = self._followed.twin(generator)
+        self.targets = self._followed.twin()
         self._target_pass = Pass(self.targets, self.batch.later[: self.targets.sizes[0]])
-        self.log_temperature = torch.tensor(math.log(settings.temperature), dtype=torch.float64)
+        self.log_temperature = np.array(math.log(settings.temperature))
         self._sampler, self._explorer = (
             Sampler(self.actor, widths.actions, count, settings.centred)
             for count in (settings.batch, settings.environments)
@@ -26,7 +28,7 @@ class Sac(OffPolicy):
 
     @property
     def temperature(self) -> float:
-        return math.exp(self.log_temperature.item())
+        return math.exp(self.log_temperature)
 
     @property
     def figures(self) -> dict[str, float]:
@@ -34,29 +36,26 @@ class Sac(OffPolicy):
 
     @property
     def state(self) -> list[Tensor]:
-        networks = self.actor, self.critics, self.targets
-        return [*(n.parameters for n in networks), *moments(self.actor_adam, self.critic_adam), self.log_temperature]
+        learned = [network.parameters for network in (self.actor, self.critics, self.targets)]
+        return [*learned, *moments(self.actor_adam, self.critic_adam), torch.from_numpy(self.log_temperature)]
 
-    def explore(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        self._explorer.features.copy_(features)
-        actions = self._explorer.draw(self._generator)
+    def explore(self, observations: Array) -> tuple[Array, Array]:
+        actions = self._explorer.draw(observations, self._rng)
         return actions, actions
 
     def actor_gradient(self) -> None:
         """Of mean (α log π − min Q)."""
-        self._sampler.features.copy_(self._features)
-        actions = self._sampler.draw(self._generator)
+        actions = self._sampler.draw(self.batch.now, self._rng)
         self.log_probability = self._sampler.log_probability()
         self._sampler.backward_through_draw(self._action_gradient(actions), self.temperature / self._settings.batch)
 
     def _network_to_follow(self, settings: SacSettings) -> Network:
         return self.critics
 
-    def _later_value(self) -> Tensor:
+    def _later_value(self) -> Array:
         """min Q′ − α log π."""
-        self._sampler.features.copy_(self._next_features)
-        self._next_actions.copy_(self._sampler.draw(self._generator))
-        return self._target_pass.forward().amin(0).sub_(self._sampler.log_probability(), alpha=self.temperature)
+        self._next_actions[:] = self._sampler.draw(self.batch.later, self._rng)
+        return self._target_pass.forward().min(0) - self.temperature * self._sampler.log_probability()
 
     def _move_targets(self) -> None:
         self.targets.parameters.lerp_(self._followed.parameters, self._settings.tau)
@@ -76,7 +75,7 @@ class SacWithValue(Sac):
 
     def value_gradient(self) -> None:
         """Of the mean loss of V − (min Q − α log π), for the actions that `actor_gradient` drew."""
-        soft_value = self._critic_pass.output.amin(0).sub_(self.log_probability, alpha=self.temperature)
+        soft_value = self._critic_pass.output.min(0) - self.temperature * self.log_probability
         self._regress(self._value_pass, soft_value)
 
     def _network_to_follow(self, settings: SacSettings) -> Network:
@@ -85,10 +84,10 @@ class SacWithValue(Sac):
         self._value_pass = Pass(self.value, self.batch.now[: self._widths.observations])
         return self.value
 
-    def _later_value(self) -> Tensor:
+    def _later_value(self) -> Array:
         return self._target_pass.forward()[0]
 
     def _step_actor(self, share: float, number: int) -> None:
         self.value_gradient()
-        self.value_adam.step(self.value.gradient, self._settings.critic_rate * share, number)
+        self.value_adam.step(self._settings.critic_rate * share, number)
         super()._step_actor(share, number)

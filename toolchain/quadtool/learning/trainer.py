@@ -1,5 +1,6 @@
 """The training loop: step the task, store what happened, update."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,20 +24,23 @@ def require_device(device: str) -> None:
         raise InputError(f"--device cuda: torch {torch.__version__} finds no CUDA GPU")
 
 
-def learner_for(settings: Settings, widths: Widths, generator: torch.Generator) -> Learner:
+def learner_for(settings: Settings, widths: Widths, rng: np.random.Generator, device: str = "cpu") -> Learner:
     if isinstance(settings, SacSettings):
-        return (SacWithValue if settings.value_network else Sac)(settings, widths, generator)
-    return Ddpg(settings, widths, generator) if isinstance(settings, DdpgSettings) else Ppo(settings, widths, generator)
+        return (SacWithValue if settings.value_network else Sac)(settings, widths, rng, device)
+    if isinstance(settings, DdpgSettings):
+        return Ddpg(settings, widths, rng, device)
+    return Ppo(settings, widths, rng, device)
 
 
 class Trainer:
     """Every step draws its randomness from the seed and its own number, so a resumed run is the same run."""
 
     def __init__(self, task: Task, settings: Settings, seed: int, device: str = "cpu") -> None:
-        self.task, self._centred, self._seed = task, settings.centred, seed
+        self.task, self._centred = task, settings.centred
         self._widths = Widths(len(task.feature_scale), task.observations.shape[1], task.action_count)
-        self._generator = torch.Generator(device).manual_seed(seed)
-        self.learner = learner_for(settings, self._widths, self._generator)
+        self._rng = np.random.Generator(np.random.Philox(seed))
+        self._unused = self._rng.bit_generator.state
+        self.learner = learner_for(settings, self._widths, self._rng, device)
 
     @property
     def steps_taken(self) -> int:
@@ -46,16 +50,15 @@ class Trainer:
         """Train to the end, yielding each step's rewards and ends of episodes. A checkpoint may be taken then."""
         learner, observations = self.learner, scaled(self.task)
         while self.steps_taken < learner.step_count:
-            rng = np.random.default_rng([self._seed, self.steps_taken])
-            self._generator.manual_seed(int(rng.integers(2**62)))
-            with torch.inference_mode():
-                explored = learner.explore(torch.from_numpy(observations[:, : self._widths.features].T))
-                actions, stored = (columns.T.contiguous().cpu().numpy() for columns in explored)
-                if not np.isfinite(actions).all():
+            self._unused["state"]["counter"][-1] = self.steps_taken + 1  # a stream for each step
+            self._rng.bit_generator.state = self._unused
+            with torch.inference_mode(), np.errstate(all="ignore"):  # divergence is reported once, here
+                actions, stored = (np.ascontiguousarray(columns.T) for columns in learner.explore(observations.T))
+                if not math.isfinite(actions.sum()):
                     raise FlightError(f"learning diverged at update {learner.updates}: lower the learning rates")
-                rewards, terminated, truncated = self.task.step(actions, rng)
+                rewards, terminated, truncated = self.task.step(actions, self._rng)
                 learner.replay.add(observations, stored, rewards, terminated, truncated)
-                learner.learn(observations := scaled(self.task), rng)
+                learner.learn(observations := scaled(self.task))
             yield rewards, terminated | truncated
 
     def policy(self) -> FrozenActor:
