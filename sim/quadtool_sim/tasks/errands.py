@@ -1,6 +1,7 @@
 """What the planner's tasks share: a pool of worlds with routes, flights through them, sensing and restarts."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from quadtool_sim.flights import ESTIMATE_LAG, Flights
 from quadtool_sim.tasks.task import Scene
 from quadtool_sim.variant import Variant
 from quadtool_sim.vehicle.conditions import randomised, standard
-from quadtool_sim.world.generators import WALLED
+from quadtool_sim.world.generators import TRAINING, WALLED, suite
 from quadtool_sim.world.world import World
 
 PATIENCE = 5  # s without progress that end a flight; on board, the route would have been mended
 USUAL = 0.6  # share of flights with the nominal vehicle in still air
 SCANS_AT_ONCE = 4  # few enough to stay in the cache
+
+Pool = tuple[list[World], list[Array]]  # worlds, and a route through each
 
 
 def _training_route(world: World, radius: float, blind: bool) -> Array | None:
@@ -28,6 +31,21 @@ def _training_route(world: World, radius: float, blind: bool) -> Array | None:
     shapes["mapped"] |= not blind
     briefing = replace(world, shapes=shapes).briefing(radius)
     return Chart(briefing.known, briefing.errand, radius).route(world.start, world.goal)
+
+
+@lru_cache(maxsize=1)  # the trials of a sweep come seed by seed
+def training_pool(name: str, count: int, radius: float, seed: int, all_blind: bool) -> Pool:
+    worlds = suite(name, TRAINING, count, radius, seed)
+    routes: list[Array | None] = [None] * count
+
+    def search(first: int, stop: int) -> None:
+        for k in range(first, stop):
+            blind = all_blind or (k % 3 == 0 and not worlds[k].name.startswith(WALLED))
+            routes[k] = _training_route(worlds[k], radius, blind)
+
+    spread(search, count, 1)
+    passable = [world for world, route in zip(worlds, routes, strict=True) if route is not None]
+    return passable, [route for route in routes if route is not None]
 
 
 class Errands:
@@ -41,19 +59,10 @@ class Errands:
         count: int,
         seed: int,
         variant: Variant,
-        pool: list[World],
+        pool: Pool,
         width: int,
     ) -> None:
-        routes: list[Array | None] = [None] * len(pool)
-
-        def search(first: int, stop: int) -> None:
-            for k in range(first, stop):
-                blind = variant.recipe == "paper" or (k % 3 == 0 and not pool[k].name.startswith(WALLED))
-                routes[k] = _training_route(pool[k], airframe.radius, blind)
-
-        spread(search, len(pool), 1)
-        self._worlds = [world for world, route in zip(pool, routes, strict=True) if route is not None]
-        self._routes = [route for route in routes if route is not None]
+        self._worlds, self._routes = pool
         self._airframe, self._variant = airframe, variant
         self.steps_per_second, self._step_share = float(variant.plan_hz), PLAN_HZ / variant.plan_hz
         self.flights = Flights(airframe, sensor, controller, self._worlds, count, seed, variant)

@@ -9,9 +9,8 @@ from quadtool_bridge.autonomy.planner import ACTION_COUNT
 from quadtool_bridge.autonomy.reference import VELOCITY
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_sim.airframe import Airframe
-from quadtool_sim.tasks.errands import Errands
+from quadtool_sim.tasks.errands import Errands, training_pool
 from quadtool_sim.variant import FLIGHT, Variant
-from quadtool_sim.world.generators import TRAINING, suite
 
 WORLDS = 640
 MARGIN = 0.06  # m; training counts a miss this near as a collision
@@ -45,7 +44,7 @@ class Navigate(Errands):
         seed: int,
         variant: Variant = FLIGHT,
     ) -> None:
-        pool = suite("training", TRAINING, variant.training_worlds or WORLDS, airframe.radius, seed)
+        pool = training_pool("training", variant.training_worlds or WORLDS, airframe.radius, seed, all_blind=False)
         super().__init__(airframe, sensor, controller, count, seed, variant, pool, len(self.feature_scale) + 1)
         self._speed = airframe.envelope.speed
 

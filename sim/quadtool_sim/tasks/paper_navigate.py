@@ -9,9 +9,8 @@ from quadtool_bridge.autonomy.reference import POINT
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.paper.planner import FEATURE_SCALE
-from quadtool_sim.tasks.errands import Errands
+from quadtool_sim.tasks.errands import Errands, training_pool
 from quadtool_sim.variant import Variant
-from quadtool_sim.world.generators import TRAINING, suite
 
 WORLDS = 32
 REACHED, COLLIDED = 100.0, -60.0
@@ -31,7 +30,7 @@ class PaperNavigate(Errands):
         seed: int,
         variant: Variant,
     ) -> None:
-        pool = suite("city", TRAINING, variant.training_worlds or WORLDS, airframe.radius, seed)
+        pool = training_pool("city", variant.training_worlds or WORLDS, airframe.radius, seed, all_blind=True)
         super().__init__(airframe, sensor, controller, count, seed, variant, pool, len(FEATURE_SCALE))
 
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:

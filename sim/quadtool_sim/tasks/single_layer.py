@@ -16,6 +16,7 @@ from quadtool_sim.tasks.navigate import Navigate
 from quadtool_sim.variant import Variant
 
 SWING_COST = 0.02  # of the squared action
+SPEEDING_COST = 2.0  # for a second at twice the top speed, which the reward for progress would otherwise pay for
 
 
 def straight_on(planner: Planner) -> Array:
@@ -34,7 +35,10 @@ class SingleLayer(Navigate):
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         flying = ~self.ended
         rewards, *endings = super().step(actions, rng)
-        return rewards - SWING_COST * np.square(actions).sum(axis=1) * flying, endings[0], endings[1]
+        speeds = np.linalg.norm(get(self.fleet.truth["velocity"], self.fleet.count), axis=1)
+        speeding = np.maximum(speeds / self._speed - 1, 0) / self.steps_per_second
+        costs = SWING_COST * np.square(actions).sum(axis=1) + SPEEDING_COST * speeding
+        return rewards - costs * flying, endings[0], endings[1]
 
     def _command(self, actions: Array) -> tuple[Array, Array]:
         self._held[:] = actions

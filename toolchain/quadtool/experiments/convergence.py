@@ -29,7 +29,7 @@ def train(trainer: Trainer) -> History:
     parts: list[list[float]] = [[] for _ in range(min(BINS, steps))]
     for step, (reward, ended) in enumerate(trainer.steps()):
         running += reward
-        rewards[step] = reward.mean()
+        rewards[step] = reward.sum() / len(reward)
         parts[step * len(parts) // steps] += running[ended].tolist()
         running[ended] = 0
     return History(

@@ -25,6 +25,7 @@ from quadtool_sim.world.generators import EVALUATION, suite
 from quadtool_sim.world.world import World
 
 Figures = dict[str, float | None]
+OF_THE_CONTROLLER = "converged", "episodes_to_converge", "hover_error", "final_error"  # in a planner's figures
 
 
 def attempt(trial: Trial, worlds: Sequence[World], device: str) -> Outcome | str:
@@ -40,9 +41,11 @@ def run_trial(trial: Trial, worlds: Sequence[World] = (), device: str = "cpu") -
     bench, figures, history, controller, policy = trial.bench, Figures(), None, None, None
     if trial.controller:
         variant = Variant(recipe=trial.variant.recipe, distance_weight=trial.variant.distance_weight)
-        controller, found = _controller(replace(bench, variant=variant), trial.controller, device)
-        figures |= {f"controller_{name}": value for name, value in found.items()}
-    if trial.settings:
+        controller, found, _ = _controller(replace(bench, variant=variant), trial.controller, device)
+        figures |= {f"controller_{name}": found[name] for name in OF_THE_CONTROLLER}
+    if trial.settings and trial.subject == "controller":
+        policy, figures, history = _controller(bench, trial.settings, device)
+    elif trial.settings:
         policy, found, history = _trained(bench, trial.subject, trial.settings, controller, device)
         figures |= found
     if trial.subject == "planner":
@@ -59,10 +62,9 @@ def run_trial(trial: Trial, worlds: Sequence[World] = (), device: str = "cpu") -
 
 
 @lru_cache
-def _controller(bench: Bench, settings: Settings, device: str) -> tuple[FrozenActor, Figures]:
-    """Many planners share one, and a seed always gives the same."""
-    policy, figures, _ = _trained(bench, "controller", settings, None, device)
-    return policy, {name: figures[name] for name in ("converged", "episodes_to_converge", "hover_error", "final_error")}
+def _controller(bench: Bench, settings: Settings, device: str) -> tuple[FrozenActor, Figures, History]:
+    """Many trials share one, and a seed always gives the same."""
+    return _trained(bench, "controller", settings, None, device)
 
 
 def _curve(bench: Bench, history: History) -> Array:

@@ -102,6 +102,10 @@ PPO_FORMS: dict[Algorithm, Values] = {
     "ppo-kl": dict(learner="ppo", clip=None, kl_rule="adaptive", kl_weight=0.2),
     "kppo": dict(learner="ppo", clip=0.2, kl_rule="gated", kl_weight=0.2, kl_threshold=0.01, l2=1e-5),
 }
+# As many steps as a planner gets. Body rates take longer than velocities to show their worth, so it looks farther.
+SINGLE_LAYER_PPO = dict(
+    updates=3750, batch=512, rollout=64, epochs=4, td_lambda=0.9, critic_rate=3e-3, actor_rate=1.5e-3
+)
 FAR_SIGHTED = {"gamma": 0.99, "horizon": 8}  # so that a swing which takes seconds to die is worth damping
 
 

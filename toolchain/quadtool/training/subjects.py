@@ -15,7 +15,7 @@ from quadtool.learning.settings import DdpgSettings, PpoSettings, SacSettings, S
 from quadtool.learning.trainer import Trainer
 from quadtool.training.names import Algorithm, Subject
 from quadtool.training.paper_recipe import as_printed
-from quadtool.training.recipe import tuned
+from quadtool.training.recipe import PPO_FORMS, SINGLE_LAYER_PPO, tuned
 from quadtool_bridge.autonomy.lanes import PLAN_HZ
 from quadtool_bridge.autonomy.perception import PROBES_AT
 from quadtool_bridge.autonomy.sensor import Sensor
@@ -51,6 +51,8 @@ def settings_for(
         values = tuned(kind, algorithm, airframe)
         if kind == "planner":  # so that it looks as many seconds ahead
             values["gamma"] **= PLAN_HZ / variant.plan_hz
+        if variant.single_layer and algorithm in PPO_FORMS:
+            values |= SINGLE_LAYER_PPO
     if "learner" in (changes or {}):
         raise InputError("the learner is chosen by its algo")
     settings = validate(values | dict(changes or {}), _MODELS[values.get("learner", "sac")], f"{algorithm}'s settings")
