@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.astar import NOWHERE, path_to, search
-from quadtool_bridge.autonomy.guide import MAPPED, TOO_NARROW, Guide, heading_in
+from quadtool_bridge.autonomy.guide import MAPPED, TOO_NARROW, Guide, nose_heading
 from quadtool_bridge.autonomy.lanes import Array, Block
 from quadtool_bridge.autonomy.occupancy import UNKNOWN, OccupancyMap
 from quadtool_bridge.autonomy.route import Errand
@@ -74,7 +74,8 @@ class Explorer(Guide):
             return None
         for reach in 15, 60, math.inf:  # m; most frontiers are near, and a large chart takes long to flood
             spent, came_by = search(chart.room, chart.costs, here, NOWHERE, reach / chart.side)
-            frontier = _best_frontier(self.map.cells, spent, self._given_up, here, F(chart.side), F(heading_in(flight)))
+            heading = F(nose_heading(flight["attitude"]))
+            frontier = _best_frontier(self.map.cells, spent, self._given_up, here, F(chart.side), heading)
             if frontier[0] >= 0:
                 break
         if frontier[0] < 0:

@@ -29,14 +29,14 @@ NO_WAY_DOWN = "the landing is given up: there is something in the way down"
 ENDINGS = None, SHUT_OFF, TOO_NARROW, MAPPED, NO_WAY_DOWN
 
 
-def heading_in(flight: Block) -> float:
-    return float(heading_of.py_func(flight["attitude"]))  # type: ignore[attr-defined]
+def nose_heading(attitude: Array) -> float:
+    return float(heading_of.py_func(attitude))  # type: ignore[attr-defined]
 
 
 def _turn_cost(flight: Block, corners: Array) -> float:
     lengths = np.cumsum([0, *np.linalg.norm(np.diff(corners, axis=0), axis=1)])
     north, east = (np.interp(2.5, lengths, corners[:, axis]) - corners[0, axis] for axis in (0, 1))
-    return TURN_COST * (1 - math.cos(math.atan2(east, north) - heading_in(flight)))
+    return TURN_COST * (1 - math.cos(math.atan2(east, north) - nose_heading(flight["attitude"])))
 
 
 def corners_ahead(flight: Block) -> Array:

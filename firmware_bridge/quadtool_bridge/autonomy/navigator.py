@@ -10,14 +10,14 @@ import numpy as np
 from quadtool_bridge.autonomy.controller import Policy
 from quadtool_bridge.autonomy.directive import Directive, Task
 from quadtool_bridge.autonomy.explorer import Explorer
-from quadtool_bridge.autonomy.guide import NO_WAY_DOWN, Guide, corners_ahead, heading_in
+from quadtool_bridge.autonomy.guide import NO_WAY_DOWN, Guide, corners_ahead, nose_heading
 from quadtool_bridge.autonomy.itinerary import Leg
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.planner import Planner
 from quadtool_bridge.autonomy.reference import HEADING, HOLDS, VELOCITY, Envelope
 from quadtool_bridge.autonomy.resets import shift_senses
-from quadtool_bridge.autonomy.route import Errand
+from quadtool_bridge.autonomy.route import NO_COLUMN, Errand
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.shield import CAUSES, screen
 from quadtool_bridge.autonomy.tour import Tour
@@ -27,7 +27,6 @@ Steering: TypeAlias = Callable[[Planner], Array]  # from a planner that has obse
 
 AT_REST = 0.3  # m/s
 NUDGE = 1.0  # m by which a goal may move and keep its route
-NO_COLUMN = 0.0, 0.0, math.inf, -math.inf
 
 
 @dataclass(frozen=True)
@@ -139,7 +138,7 @@ class Navigator:
         goes_on = self.directive.task == directive.task == Task.GOTO and not (self.guide.lost or self.guide.ending)
         nudged = goes_on and math.dist(directive.goal, self.guide.goal) < NUDGE
         self.directive, self._halts = directive, directive.task in (Task.HOLD, Task.LAND)
-        self._heading = heading_in({"attitude": state[6:10]}) if self._halts else directive.heading
+        self._heading = nose_heading(state[6:10]) if self._halts else directive.heading
         self.guide.redirect()
         self.tour = Tour((), 0) if self._halts else self._tour_for(directive)
         if not self._halts:

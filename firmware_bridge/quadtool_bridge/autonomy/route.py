@@ -14,6 +14,7 @@ MAX_CORNERS = 256
 GOAL_RADIUS = 0.5  # m
 LOOK_AHEAD = np.float32(6.0)  # m
 TAKE_OFF_HEIGHT = 2.5  # m above the floor, below which a start counts as on the ground
+NO_COLUMN = 0.0, 0.0, math.inf, -math.inf
 SURROUNDINGS = 60.0  # m around the start and goal, at least; a map of wider bounds would be too coarse for doors
 FENCE_MARGIN = 0.18  # m, beyond the vehicle's radius
 
@@ -42,11 +43,7 @@ class Errand:
         takes_off = (
             end < begin and begin > self.high[2] - TAKE_OFF_HEIGHT and math.dist(self.start[:2], self.goal[:2]) < 1
         )
-        return (
-            (north, east, min(begin, end), max(begin, end))
-            if takes_off or (lands and end > begin)
-            else (north, east, math.inf, -math.inf)
-        )
+        return (north, east, min(begin, end), max(begin, end)) if takes_off or (lands and end > begin) else NO_COLUMN
 
     def surroundings(self) -> tuple[Array, Array]:
         """The part of the bounds that is worth mapping, as a low and a high corner."""

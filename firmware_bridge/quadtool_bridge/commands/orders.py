@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from quadtool_bridge.autonomy.command_limits import Limits
+from quadtool_bridge.autonomy.itinerary import Itinerary
 from quadtool_bridge.autonomy.navigator import Briefing
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.route import FENCE_MARGIN, Errand
@@ -17,6 +18,7 @@ from quadtool_bridge.link import conversation
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.mission.download import download_mission
 from quadtool_bridge.mission.files import read_mission
+from quadtool_bridge.mission.mission import Mission
 from quadtool_bridge.mission.placing import placed, require_fit, skipped_news
 from quadtool_bridge.preflight.anchoring import anchored
 from quadtool_bridge.runtime.orders import Conduct, Orders, Wiring
@@ -31,28 +33,16 @@ def orders_from(options: Namespace, wiring: Wiring) -> tuple[Orders, list[str]]:
     """And what the user should know of them."""
     bundle = Bundle.load(options.find_bundle(options.bundle), options.precision)
     bundle.graph("planner")
-    radius, external, news = bundle.manifest.envelope.radius, options.position == "external", []
-    errand, earlier, flies_mission = (
-        _errand(options, radius),
-        _prior_map(options),
-        options.mission or options.px4_mission,
-    )
-    if external and flies_mission:
-        raise InputError("a mission is in latitude and longitude, which needs GPS: use --goal or --commands")
-    if options.return_home and not (options.goal or flies_mission):
-        raise InputError("--return-home needs a goal or a mission to return from")
-    mission, home, mark, pose = options.mission and read_mission(options.mission), None, None, None
-    anchors_map = earlier and earlier.origin and not options.take_off
-    if flies_mission or (anchors_map and not external):
+    radius, external = bundle.manifest.envelope.radius, options.position == "external"
+    errand, earlier, mission = _errand(options, radius), _prior_map(options), _mission_file(options)
+    anchors_map, home, mark, pose = earlier and earlier.origin and not options.take_off, None, None, None
+    if mission or options.px4_mission or (anchors_map and not external):
         with closing(Autopilot.open(wiring.autopilot, wiring.key)) as autopilot:
             conversation.find(autopilot, wiring.autopilot)
             home = conversation.read_home(autopilot)
             mission, mark = download_mission(autopilot) if options.px4_mission else (mission, None)
     if mission:
-        itinerary, news = placed(mission, home, radius=radius), skipped_news(mission)
-        errand = replace(errand, goal=itinerary.goals[-1], itinerary=itinerary)
-        limits = f"--max-distance {options.max_distance:g} and --max-height {options.max_height:g}"
-        require_fit(str(options.mission or mission.name), errand, radius, limits)
+        errand = _on_mission(errand, placed(mission, home, radius=radius), mission.name, options, radius)
     if earlier:
         pose = _first_pose(wiring.odometry) if wiring.odometry and anchors_map else None
         earlier = anchored(earlier, options.take_off, external, home, pose, options.map)
@@ -67,7 +57,7 @@ def orders_from(options: Namespace, wiring: Wiring) -> tuple[Orders, list[str]]:
         odometry_anchor=pose and pose.position,
         mission_mark=mark,
     )
-    roams = bool(wiring.commands or wiring.map_file)
+    roams, news = bool(wiring.commands or wiring.map_file), skipped_news(mission) if mission else []
     return Orders(bundle, Briefing.of(errand, radius, earlier, roams=roams), conduct), news
 
 
@@ -83,6 +73,22 @@ def _errand(options: Namespace, radius: float) -> Errand:
     return Errand(
         start, np.array(goal or start), -np.array([far, far, high]) - margin, np.array([far + margin] * 2 + [0])
     )
+
+
+def _mission_file(options: Namespace) -> Mission | None:
+    flies_mission = options.mission or options.px4_mission
+    if options.position == "external" and flies_mission:
+        raise InputError("a mission is in latitude and longitude, which needs GPS: use --goal or --commands")
+    if options.return_home and not (options.goal or flies_mission):
+        raise InputError("--return-home needs a goal or a mission to return from")
+    return options.mission and read_mission(options.mission)
+
+
+def _on_mission(errand: Errand, itinerary: Itinerary, name: str, options: Namespace, radius: float) -> Errand:
+    errand = replace(errand, goal=itinerary.goals[-1], itinerary=itinerary)
+    limits = f"--max-distance {options.max_distance:g} and --max-height {options.max_height:g}"
+    require_fit(str(options.mission or name), errand, radius, limits)
+    return errand
 
 
 def _prior_map(options: Namespace) -> OccupancyMap | None:

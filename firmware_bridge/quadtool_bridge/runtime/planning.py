@@ -36,11 +36,11 @@ RECKONING = 1.0, 5.0  # s until the way home is sought again; longer if there wa
 
 
 class Planning:
-    def __init__(self, orders: Orders, mail: Mail) -> None:
+    def __init__(self, orders: Orders, mail: Mail, keeps_map: bool = False) -> None:
         self._mail, self._sensor, self._step = mail, orders.bundle.manifest.sensor, Step()
         self.episodes, self._due = orders.episodes(), -math.inf
         self._speed, self._home, self._reckoning_due = orders.envelope.speed, np.zeros(3), -math.inf
-        self._conduct, self._mapped = orders.conduct, list[OccupancyMap]()
+        self._conduct, self._keeps_map, self._mapped = orders.conduct, keeps_map, list[OccupancyMap]()
         self._rig = self.episodes.navigator.planner.rig
         self.check = SweepCheck(self._sensor, self._rig, mail.ticks)
         self._history: deque[Letter] = deque(maxlen=HISTORY)
@@ -52,7 +52,7 @@ class Planning:
         step = self._step
         if cloud.time >= self._due and (scan := self._placed(cloud)) is not None:
             step.number[0] += 1
-            if step.episode[0] != self.episodes.episode and self.episodes.episode > 0:
+            if self._keeps_map and step.episode[0] != self.episodes.episode > 0:
                 self._mapped = [self.whole_map()]
             self.episodes.plan(step, scan, cloud.time)
             self._mail.plans.post(step.values, cloud.time)
@@ -66,7 +66,7 @@ class Planning:
                 self._due = max(self._due + PERIOD, cloud.time + PERIOD - 0.8 / self._sensor.rate)
 
     def whole_map(self) -> OccupancyMap:
-        """Of all episodes, with the newest over the older."""
+        """If it `keeps_map`, of all episodes, with the newest over the older."""
         known = self.episodes.navigator.guide.map
         for older in self._mapped:
             known = replace(known, cells=np.where(known.cells == UNKNOWN, older.cells, known.cells))
@@ -110,7 +110,7 @@ class Planning:
 def plan_for_ever(lifeline: Lifeline, orders: Orders, wiring: Wiring, mail: Mail) -> None:
     """The map is saved however the flight ends."""
     with closing(open_source(wiring.sensor, orders.bundle.manifest.sensor)) as source, ExitStack() as stack:
-        planning = Planning(orders, mail)
+        planning = Planning(orders, mail, keeps_map=bool(wiring.map_file))
         os.nice(5)  # on a busy core, the control loop goes first
         gc.freeze()  # a full collection would outlast a step
         if wiring.commands:
