@@ -134,7 +134,7 @@ def _sensitivity(subject: Subject) -> Table:
     longer: dict[str, Any] = {"budget": SLOW_RATES_BUDGET} if controls else {}
     cases = {f"Width {n}": case(**_of_width(subject, n)) for n in (64, 128, 256, 512)}
     cases |= {f"Rate {rate:g}": case(actor_rate=rate, critic_rate=rate, **longer) for rate in (1e-4, 3e-4, 1e-3)}
-    published = {"Width 256": "best balance: 0.067 mm", "Rate 0.0003": "converges soonest"}
+    published = {"Width 256": "best balance" + ": 0.067 mm" * controls, "Rate 0.0003": "converges soonest"}
     claims = [
         Claim("A width of 256 does better than 64", judge, "Width 256", ["Width 64"]),
         Claim("A rate of 0.0003 converges soonest", s.STEPS_TO_CONVERGE, "Rate 0.0003", ["Rate 0.0001", "Rate 0.001"]),
