@@ -84,20 +84,6 @@ def _parse(text: str, loads: Callable[[str], Any], path: Path) -> Any:
         raise InputError(f"{path}: {error}") from None
 
 
-def make_folder(folder: Path) -> None:
-    if folder.is_file():
-        raise InputError(f"{folder} is a file, where a folder is needed")
-    folder.mkdir(parents=True, exist_ok=True)
-
-
-def claim_file(file: Path, option: str = "--out") -> None:
-    if file.exists():
-        raise InputError(f"{file} already exists and will not be overwritten: remove it, or choose another {option}")
-    make_folder(file.parent)
-    if not os.access(file.parent, os.W_OK):
-        raise InputError(f"{file.parent} cannot be written to")
-
-
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once it is whole."""

@@ -131,8 +131,8 @@ def test_drift_is_judged_by_the_estimate_at_the_goal(quadtool):
         (["fly", "--position", "external", "--odometry", "socket:7001", "--px4-mission"], "needs GPS"),
         (["fly", "--position", "external", "--odometry", "vicon"], "not an odometry URL"),
         (["fly", "--return-home"], "needs a goal"),
-        (["fly", "--save-map", SHIPPED / "manifest.json"], "already exists"),
-        (["fly", "--save-map", SHIPPED / "manifest.json" / "m.npz"], "is a file, where a folder"),
+        (["fly", "--save-map", SHIPPED / "manifest.json"], "exists already"),
+        (["fly", "--save-map", "no/such/folder/m.npz"], "no/such/folder"),
     ],
 )
 def test_bad_input_is_refused(quadtool, arguments, cause):

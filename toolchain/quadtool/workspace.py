@@ -7,7 +7,7 @@ from typing import Literal
 
 from quadtool.console import say
 from quadtool_bridge.errors import InputError
-from quadtool_bridge.files import make_folder, read_json, write_json
+from quadtool_bridge.files import read_json, write_json
 from quadtool_bridge.schema import Schema
 from quadtool_sim.shipped import shipped_bundle
 
@@ -45,11 +45,25 @@ def new_folder(parent: Path, name: str) -> Path:
     return folder
 
 
+def make_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, where a folder is needed")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
 def claim_folder(folder: Path) -> None:
     """Make a folder, or take one that is empty."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists and will not be overwritten: remove it, or choose another --out")
     make_folder(folder)
+
+
+def claim_file(file: Path, option: str = "--out") -> None:
+    if file.exists():
+        raise InputError(f"{file} already exists and will not be overwritten: remove it, or choose another {option}")
+    make_folder(file.parent)
+    if not os.access(file.parent, os.W_OK):
+        raise InputError(f"{file.parent} cannot be written to")
 
 
 def chosen_bundle(named: Path | None) -> Path:

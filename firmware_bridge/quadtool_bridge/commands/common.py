@@ -1,5 +1,6 @@
 """From the options that `preflight` and `fly` share to a runtime that has been checked."""
 
+import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -8,7 +9,6 @@ from pathlib import Path
 from quadtool_bridge.command_protocol import address_in
 from quadtool_bridge.commands.orders import orders_from
 from quadtool_bridge.errors import InputError
-from quadtool_bridge.files import claim_file
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.conversation import find
 from quadtool_bridge.link.signing import read_key
@@ -30,7 +30,10 @@ def wiring_from(options: Namespace, logs: Path) -> Wiring:
     if (options.position == "external") != bool(options.odometry):
         raise InputError("--position external and --odometry URL go together")
     if map_file := getattr(options, "save_map", None):
-        claim_file(map_file, "--save-map")  # so that a flight is not made for nothing
+        if map_file.exists():
+            raise InputError(f"{map_file} exists already: name a new file for --save-map")
+        with tempfile.TemporaryFile(dir=map_file.parent):  # so that a flight is not made for nothing
+            pass
     key, commands = (
         options.signing_key and read_key(options.signing_key),
         options.commands and address_in(options.commands),

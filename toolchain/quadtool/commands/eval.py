@@ -14,10 +14,10 @@ from quadtool.jobs import workers
 from quadtool.reporting.evaluation import evaluation_page
 from quadtool.reporting.page import REPORT, write_page
 from quadtool.reporting.results import RESULTS, Results, results_of
-from quadtool.workspace import chosen_bundle, new_folder
+from quadtool.workspace import chosen_bundle, make_folder, new_folder
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.cli import Result
-from quadtool_bridge.files import make_folder, write_json
+from quadtool_bridge.files import write_json
 from quadtool_sim.world.generators import EVALUATION, require_suite, suite
 from quadtool_sim.world.world import load_world, world_files
 

@@ -9,12 +9,11 @@ from quadtool.evaluation.course import Entrant, fly_briefed, write_flight
 from quadtool.evaluation.coverage import coverage
 from quadtool.importing.sites import read_prior_map, read_world
 from quadtool.sitl.session import Sortie, fly_sortie
-from quadtool.workspace import chosen_bundle
+from quadtool.workspace import chosen_bundle, claim_file, make_folder
 from quadtool_bridge.autonomy.guide import MAPPED
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
-from quadtool_bridge.files import claim_file, make_folder
 from quadtool_bridge.map_file import load_map, save_map
 from quadtool_bridge.runtime.orders import Conduct, Orders
 from quadtool_sim.world.generators import EVALUATION, generate

@@ -7,12 +7,11 @@ from quadtool.console import say
 from quadtool.importing.sites import read_prior_map
 from quadtool.sitl.errands import world_for
 from quadtool.sitl.session import Sortie, fly_sortie
-from quadtool.workspace import chosen_bundle
+from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.cli import Result
 from quadtool_bridge.command_protocol import address_in
 from quadtool_bridge.errors import InputError
-from quadtool_bridge.files import make_folder
 from quadtool_bridge.runtime.orders import Conduct, Orders
 from quadtool_sim.world.generators import EVALUATION, drill_field, generate, open_field
 

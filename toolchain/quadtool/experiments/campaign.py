@@ -13,9 +13,9 @@ from quadtool.jobs import workers
 from quadtool.learning.trainer import require_device
 from quadtool.training.names import Subject
 from quadtool.training.run import exclusively
+from quadtool.workspace import make_folder
 from quadtool_bridge.bundle import sha256
 from quadtool_bridge.errors import InputError
-from quadtool_bridge.files import make_folder
 from quadtool_sim.world.world import World, load_world, world_files
 
 SEEDS = 3
