@@ -25,7 +25,7 @@ def _step(arrays: tuple[Array, ...], first: Real, second: Real, rate: Real, corr
 
 
 class Adam:
-    """On a CPU, torch's own would take longer than a small network's whole backward pass."""
+    """On a CPU it is one sweep of memory, where torch's own makes several."""
 
     def __init__(self, parameters: Tensor, gradient: Tensor, betas: tuple[float, float]) -> None:
         self.mean, self.square = torch.zeros_like(parameters), torch.zeros_like(parameters)

@@ -3,7 +3,7 @@
 Batches are columns: an input is (feature, batch), and an output (member, feature, batch). An ensemble's parameters
 share one flat tensor, so that Adam and the target update each take one call however many layers there are.
 
-Only the networks are on the device. What goes in and comes out is NumPy, whose calls cost a third of torch's.
+Only the networks are on the device. What goes in and comes out is NumPy, whose calls cost less than torch's.
 """
 
 import math

@@ -155,5 +155,5 @@ class Ppo(Learner):
 
 
 def _batch_mean(columns: Array) -> Array:
-    """`mean` itself costs three times as much."""
+    """On arrays this small, most of `mean` is overhead."""
     return columns.sum(-1, keepdims=True) / columns.shape[-1]
