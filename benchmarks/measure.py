@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from typing import Any
 
 
@@ -16,19 +15,6 @@ def quadtool(*arguments: object) -> dict[str, Any]:
     if "error" in summary:
         sys.exit(summary["error"])
     return summary | {"wall": time.perf_counter() - began}
-
-
-def calls_per_second(work: Callable[[], object]) -> float:
-    """The best of five half-second spells, after a call that may compile."""
-    work()
-    rates = []
-    for _ in range(5):
-        began, calls = time.perf_counter(), 0
-        while (seconds := time.perf_counter() - began) < 0.5:
-            work()
-            calls += 1
-        rates.append(calls / seconds)
-    return max(rates)
 
 
 def row(*cells: object) -> None:

@@ -1,6 +1,7 @@
 """The command line on board, and all that `quadtool`'s shares with it: its exit codes, and where its output goes."""
 
 import argparse
+import gc
 import importlib
 import json
 import os
@@ -50,7 +51,7 @@ class CommandLine:
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
         try:
             options = self._parser.parse_args(argv)
-            result = importlib.import_module(options.module).run(options)
+            result = _imported(options.module).run(options)
         except InputError as error:
             return _stop(str(error), BAD_INPUT, argv)
         except OSError as error:
@@ -65,6 +66,18 @@ class CommandLine:
         if options.json:
             print(json.dumps(result.summary))
         return DONE if result.succeeded else FAILED
+
+
+def _imported(module: str) -> Any:
+    """Imports make many objects and no garbage, and sweeping them again and again would slow every command."""
+    if module not in sys.modules:
+        gc.disable()
+        try:
+            importlib.import_module(module)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return sys.modules[module]
 
 
 def _stop(cause: str, code: int, argv: Sequence[str]) -> int:

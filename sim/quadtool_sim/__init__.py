@@ -8,4 +8,6 @@ for _name in "Goto", "Navigate", "Track", "Hover", "Height", "Speed", "MultiTarg
         entry_point="quadtool_sim.envs.single:TaskEnv",
         vector_entry_point="quadtool_sim.envs.vector:TaskVectorEnv",
         kwargs={"task": _name},
+        order_enforce=False,  # it does so itself
+        disable_env_checker=True,
     )

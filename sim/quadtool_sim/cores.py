@@ -17,9 +17,9 @@ def _pool() -> ThreadPoolExecutor:
 
 def spread(kernel: Callable[..., None], count: int, grain: int, *args: Any) -> None:
     """Call `kernel(first, stop, *args)` over `range(count)`, waking a thread only for `grain` items or more."""
-    parts = min(CORES, count // grain)
-    if parts < 2:
+    if count < 2 * grain or CORES == 1:
         return kernel(0, count, *args)
+    parts = min(CORES, count // grain)
     own, *others = pairwise(count * part // parts for part in range(parts + 1))
     running = [_pool().submit(kernel, *span, *args) for span in others]
     kernel(*own, *args)

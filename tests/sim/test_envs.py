@@ -1,5 +1,7 @@
 """The Gymnasium environments."""
 
+import copy
+import pickle
 import warnings
 
 import gymnasium
@@ -66,6 +68,31 @@ def test_a_step_of_goto_is_one_tick_unless_more_are_asked_for():
         env.reset(seed=0)
         truncations = [env.step(np.zeros(4, np.float32))[3] for _ in range(450 // ticks)]
         assert env.unwrapped.task.fleet.ticks == 450 and truncations.index(True) == len(truncations) - 1
+
+
+@pytest.mark.parametrize("name", ["quadtool/Goto-v0", "quadtool/Hover-v0"])
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_as_the_original_does(name, duplicate):
+    env = gymnasium.make_vec(name, 3)
+    env.reset(seed=0)
+    twin, action = duplicate(env), np.full((3, 4), 0.3)
+    ahead = [twin.step(action)[:2] for _ in range(3)]
+    np.testing.assert_equal([env.step(action)[:2] for _ in range(3)], ahead)
+
+
+def test_a_step_before_any_reset_is_refused():
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        gymnasium.make("quadtool/Goto-v0").step(np.zeros(4))
+
+
+def test_a_step_does_not_overwrite_what_the_last_one_gave():
+    env = gymnasium.make_vec("quadtool/Goto-v0", 70, ticks=150)
+    env.reset(seed=0)
+    first = env.step(np.zeros((70, 4)))[:4]
+    kept = copy.deepcopy(first)
+    for _ in range(2):
+        env.step(np.ones((70, 4)))
+    np.testing.assert_equal(first, kept)
 
 
 def test_only_a_privileged_observation_holds_the_simulators_truth():

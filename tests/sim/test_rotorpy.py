@@ -1,38 +1,13 @@
-"""The same motor commands through our body and through RotorPy's, which is z-up and integrates with RK45."""
+"""The same motor commands through our body and through RotorPy's."""
 
 import numpy as np
 import pytest
-from rotorpy.vehicles.multirotor import Multirotor
 
 from helpers import airframe
 from quadtool_bridge.autonomy.lanes import only_lane
 from quadtool_sim.vehicle.conditions import Conditions
 from quadtool_sim.vehicle.fleet import DT, Fleet
-
-FULL_SPEED = 1000.0  # rad/s
-FLIP = np.array([1, -1, -1])  # between NED or FRD, and their z-up twins
-
-
-def rotorpy_twin(frame):
-    rotors, k_eta = frame.rotors, frame.rotors.max_thrust / FULL_SPEED**2
-    corners = [(1, 1, 0), (-1, -1, 0), (1, -1, 0), (-1, 1, 0)]
-    return Multirotor(
-        dict(zip(("Ixx", "Iyy", "Izz"), frame.inertia, strict=True))
-        | dict.fromkeys(("Ixy", "Ixz", "Iyz"), 0.0)
-        | dict.fromkeys(("c_Dx", "c_Dy", "c_Dz"), frame.drag.quadratic)
-        | {
-            "mass": frame.mass,
-            "num_rotors": 4,
-            "rotor_pos": {f"r{k}": frame.lever * FLIP * corner for k, corner in enumerate(corners)},
-            "rotor_directions": np.array([-1, -1, 1, 1]),
-            "rotor_speed_min": 0,
-            "rotor_speed_max": FULL_SPEED,
-            "k_eta": k_eta,
-            "k_m": k_eta * rotors.torque_ratio,
-            "k_d": frame.drag.rotor / 4 / FULL_SPEED,
-            "tau_m": rotors.lag_up,
-        }
-    )
+from rotorpy_twin import FLIP, FULL_SPEED, our_state, rotorpy_twin
 
 
 # RotorPy's rotor drag acts at the hubs, where it also makes a torque that ours leaves out.
@@ -48,6 +23,6 @@ def test_two_seconds_of_open_loop_flight_match(rotor_drag, tolerance):
         state = twin.step(state, {"cmd_motor_speeds": FULL_SPEED * throttles}, 3 * float(DT))
         for _ in range(3):
             fleet.drive(throttles[None], DT)
-    theirs = [*FLIP * state["x"], *FLIP * state["v"], state["q"][3], *FLIP * state["q"][:3], *FLIP * state["w"]]
+    theirs = our_state(state)
     assert abs(theirs[7]) + abs(theirs[8]) > 0.1, "the flight should tilt the vehicle"
     assert only_lane(fleet.truth) == pytest.approx(theirs, abs=tolerance)

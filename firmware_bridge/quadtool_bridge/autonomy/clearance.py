@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.lanes import Array, row, vector
 from quadtool_bridge.autonomy.occupancy import FREE, SURVEYED, UNKNOWN
+from quadtool_bridge.autonomy.vectors import add_scaled, sub
 from quadtool_bridge.jit import inline, kernel
 
 
@@ -40,21 +41,26 @@ def measure_room(cells: Array, fence: Array, first: Array, stop: Array, reach: i
 
     Room is the squared distance, in voxels, to the nearest occupied one, up to `reach` squared. `reach` is 11 at most.
     """
-    (nx, ny, nz), far = 2 * (stop - first) + 2 * reach, np.uint8(reach * reach)
-    x0, y0, z0 = 2 * first - reach
-    squares = np.full((nx, ny, nz), far, np.uint8)
+    nx, ny, nz = add_scaled((2 * reach, 2 * reach, 2 * reach), sub(vector(stop), vector(first)), 2)
+    x0, y0, z0 = corner = add_scaled((-reach, -reach, -reach), vector(first), 2)
+    squares = np.full((nx, ny, nz), np.uint8(reach * reach), np.uint8)
     low, high = max(z0, 0), min(z0 + nz, cells.shape[2])
     for x in range(max(x0, 0), min(x0 + nx, cells.shape[0])):
         for y in range(max(y0, 0), min(y0 + ny, cells.shape[1])):
             _presume(cells[x, y, low:high], squares[x - x0, y - y0, low - z0 :], presumed)
-    flat = _spread(_spread(_spread(squares.ravel(), 1, reach), nz, reach), ny * nz, reach)
-    around = flat.reshape(nx, ny, nz)
-    low_x, low_y, low_z = np.maximum(fence[0] - 2 * first + reach, 0)
-    high_x, high_y, high_z = np.maximum(fence[1] - 2 * first + reach, 0)
-    around[:low_x] = around[high_x:] = around[:, :low_y] = around[:, high_y:] = 0
-    around[:, :, :low_z] = around[:, :, high_z:] = 0
-    for stride in (1, nz, ny * nz):
-        flat = np.maximum(flat[:-stride], flat[stride:])
+    flat, strides = squares.ravel(), (1, nz, ny * nz)
+    for stride in strides:
+        flat = _spread(flat, stride, reach)
+    (low_x, low_y, low_z), (high_x, high_y, high_z) = sub(row(fence, 0), corner), sub(row(fence, 1), corner)
+    for x in range(nx):
+        for y in range(ny):
+            line, inside = flat[(x * ny + y) * nz :][:nz], low_x <= x < high_x and low_y <= y < high_y
+            line[: max(low_z, 0)] = line[max(high_z, 0) * inside :] = 0
+    for stride in strides:
+        here, ahead = flat, flat[stride:]
+        flat = np.empty(len(ahead), np.uint8)
+        for k in range(len(flat)):
+            flat[k] = max(here[k], ahead[k])
     for x in range(stop[0] - first[0]):
         for y in range(stop[1] - first[1]):
             at = ((2 * x + reach) * ny + 2 * y + reach) * nz + reach

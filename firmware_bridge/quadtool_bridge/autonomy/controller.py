@@ -14,20 +14,23 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from quadtool_bridge.autonomy.lanes import (
     COMMAND,
     CONTROL_HZ,
-    LANES,
     STATE,
     TARGET,
-    TICK,
     Array,
     Block,
     block_type,
     blocks,
     columns,
+    from_rows,
+    lanes_in,
     load,
     load4,
+    only_lane,
     put,
+    scratch,
     store,
-    write,
+    store4,
+    to_rows,
 )
 from quadtool_bridge.autonomy.vectors import (
     GRAVITY,
@@ -59,7 +62,7 @@ from quadtool_bridge.jit import inline, kernel
 from quadtool_bridge.schema import Schema
 
 Policy: TypeAlias = Callable[[Array], Array]  # rows of features to rows of actions in −1..1
-Slow: TypeAlias = Real  # s in a tick, for experiments at a lower rate. None compiles in the rate that flies
+Constants: TypeAlias = tuple[Real, ...]  # those of a `ControlModel`, then the seconds in a tick
 
 # Name, width, unit and frame, in the order that the network takes them.
 FEATURES = (
@@ -103,6 +106,11 @@ MEMORY = block_type(
     needed_thrust=1,  # m/s²
     yaw_rate=1,  # rad/s, as estimated
 )
+NETWORK = block_type(features=FEATURE_COUNT, actions=ACTION_COUNT)
+
+_fresh = blocks(MEMORY, 1)
+_fresh["thrust_gain"], _fresh["lagged_thrust"] = 1.0, GRAVITY
+FRESH_MEMORY = only_lane(_fresh).copy()
 
 
 class ControlModel(Schema):
@@ -145,106 +153,107 @@ def _target_jerk(memory: Block, i: int, acceleration: Vec, tick: Real) -> Vec:
     return scale(sub(after, before), ONE / tick)
 
 
-@kernel
-def _observe(
-    memories: Array,
-    states: Array,
-    targets: Array,
-    max_thrust: Real,
-    drag: Real,
-    turning: Real,
-    slow: Slow,
-    features: Array,
-) -> None:
-    tick = TICK if slow is None else slow
-    for n in range(len(features)):
-        b, i = n // LANES, n % LANES
-        memory, state, target, row = memories[b], states[b], targets[b], features[n]
-        attitude, velocity = load4(state.attitude, i), load(state.velocity, i)
-        _estimate_disturbance(memory, i, velocity, to_world(attitude, (ZERO, ZERO, -ONE)), drag, tick)
-
-        acceleration = load(target.acceleration, i)
-        needed = sub(add_scaled(acceleration, velocity, drag), add(load(memory.disturbance, i), (ZERO, ZERO, G)))
+@inline
+def observe_lanes(memory: Block, state: Block, target: Block, lanes: int, constants: Constants, out: Array) -> None:
+    """`out` is (feature, lane)."""
+    max_thrust, drag, _, turning, tick = constants
+    for i in range(lanes):
+        up = to_world(load4(state.attitude, i), (ZERO, ZERO, -ONE))
+        _estimate_disturbance(memory, i, load(state.velocity, i), up, drag, tick)
+    for i in range(lanes):
+        attitude, acceleration = load4(state.attitude, i), load(target.acceleration, i)
+        needed = add_scaled(acceleration, load(state.velocity, i), drag)
+        needed = sub(needed, add(load(memory.disturbance, i), (ZERO, ZERO, G)))
         thrust = norm(needed) + TINY
         direction = to_body(attitude, scale(needed, ONE / thrust))
         jerk = add_scaled(_target_jerk(memory, i, acceleration, tick), acceleration, drag)
         rates = clip_norm(scale(cross(direction, to_body(attitude, jerk)), ONE / thrust), TILT_RATE)
-        heading_error = wrapped(target.heading[i] - heading_of(attitude))
-        # A laden vehicle has little thrust with which to stop a turn, and would swing past its heading again and again.
-        fastest = YAW_RATE * clip((max_thrust * memory.thrust_gain[i] - G) / AMPLE_THRUST, HALF, ONE) ** 2
-        turn = turning * clip(HEADING_GAIN * heading_error, -fastest, fastest)
-        rates = rates[0], rates[1], turn  # about the thrust, which then keeps its direction
-        memory.yaw_rate[i] = state.rates[2, i]
-        store(memory.needed_rates, i, rates)
+        memory.needed_rates[0, i], memory.needed_rates[1, i], _ = rates
         memory.needed_thrust[i], memory.started[i] = thrust, ONE
+        store(out[6:], i, add(direction, (ZERO, ZERO, ONE)))
+    for i in range(lanes):
+        heading_error = wrapped(target.heading[i] - heading_of(load4(state.attitude, i)))
+        strongest = max_thrust * memory.thrust_gain[i]
+        # A laden vehicle has little thrust with which to stop a turn, and would swing past its heading again and again.
+        ample = clip((strongest - G) / AMPLE_THRUST, HALF, ONE)
+        fastest = YAW_RATE * ample * ample
+        # About the thrust, which then keeps its direction.
+        memory.needed_rates[2, i] = turning * clip(HEADING_GAIN * heading_error, -fastest, fastest)
+        memory.yaw_rate[i] = state.rates[2, i]
+        store(out[9:], i, sub(load(state.rates, i), load(memory.needed_rates, i)))
+        out[12, i] = clip(heading_error, -ONE, ONE)
+        out[13, i] = (clip((strongest - memory.needed_thrust[i]) / G, ZERO, ONE) - HALF) * norm(load(out[6:], i))
+    for i in range(lanes):
+        attitude, velocity_error = load4(state.attitude, i), sub(load(target.velocity, i), load(state.velocity, i))
+        store(out, i, to_body(attitude, shrunk(sub(load(target.position, i), load(state.position, i)))))
+        store(out[3:], i, to_body(attitude, clip_norm(velocity_error, F(12.0))))
+        store4(out[14:], i, load4(memory.recent_actions, i))
 
-        tilt_error = add(direction, (ZERO, ZERO, ONE))
-        spare_thrust = clip((max_thrust * memory.thrust_gain[i] - thrust) / G, ZERO, ONE)
-        write(row, 0, to_body(attitude, shrunk(sub(load(target.position, i), load(state.position, i)))))
-        write(row, 3, to_body(attitude, clip_norm(sub(load(target.velocity, i), velocity), F(12.0))))
-        write(row, 6, tilt_error)
-        write(row, 9, sub(load(state.rates, i), rates))
-        row[12] = clip(heading_error, -ONE, ONE)
-        row[13] = (spare_thrust - HALF) * norm(tilt_error)
-        row[14], row[15], row[16], row[17] = load4(memory.recent_actions, i)
+
+@inline
+def command_lanes(memory: Block, actions: Array, lanes: int, constants: Constants, command: Block) -> None:
+    """`actions` is (action, lane)."""
+    max_thrust, _, motor_lag, turning, tick = constants
+    thrust_share, action_share = lag_share(tick, THRUST_LAG + motor_lag), lag_share(tick, F(0.04))
+    for i in range(lanes):
+        roll = clip(memory.needed_rates[0, i] + TILT_RATE * actions[0, i], -TILT_RATE, TILT_RATE)
+        pitch = clip(memory.needed_rates[1, i] + TILT_RATE * actions[1, i], -TILT_RATE, TILT_RATE)
+        thrust = (memory.needed_thrust[i] + THRUST_SPAN * actions[3, i]) / memory.thrust_gain[i]
+        # PX4's mixer pays for yaw with thrust, so a turn gets only what lifting and tilting leave over.
+        spare = (max_thrust - thrust) / AMPLE_THRUST - F(0.2) * math.sqrt(roll * roll + pitch * pitch)
+        lead = clip(spare, YAW_LEAD[0], turning * YAW_LEAD[1])
+        yaw = memory.needed_rates[2, i] + turning * YAW_TRIM * actions[2, i]
+        yaw = clip(clip(yaw, memory.yaw_rate[i] - lead, memory.yaw_rate[i] + lead), -YAW_RATE, YAW_RATE)
+        store(command.rates, i, (roll, pitch, yaw))
+        command.thrust[i] = thrust = clip(thrust, MIN_THRUST, max_thrust)
+        memory.lagged_thrust[i] += thrust_share * (thrust - memory.lagged_thrust[i])
+    for k in range(ACTION_COUNT):
+        for i in range(lanes):
+            memory.recent_actions[k, i] += action_share * (actions[k, i] - memory.recent_actions[k, i])
 
 
 @kernel
-def _command(
-    memories: Array,
-    actions: Array,
-    max_thrust: Real,
-    motor_lag: Real,
-    turning: Real,
-    slow: Slow,
-    commands: Array,
-) -> None:
-    tick = TICK if slow is None else slow
-    thrust_share, action_share = lag_share(tick, THRUST_LAG + motor_lag), lag_share(tick, F(0.04))
-    for n in range(len(actions)):
-        b, i = n // LANES, n % LANES
-        memory, command, action = memories[b], commands[b], actions[n]
-        for axis in range(2):
-            command.rates[axis, i] = clip(
-                memory.needed_rates[axis, i] + TILT_RATE * action[axis], -TILT_RATE, TILT_RATE
-            )
-        thrust = (memory.needed_thrust[i] + THRUST_SPAN * action[3]) / memory.thrust_gain[i]
-        command.thrust[i] = clip(thrust, MIN_THRUST, max_thrust)
-        # PX4's mixer pays for yaw with thrust, so a turn gets only what lifting and tilting leave over.
-        spare = (max_thrust - thrust) / AMPLE_THRUST - F(0.2) * math.hypot(command.rates[0, i], command.rates[1, i])
-        lead = clip(spare, YAW_LEAD[0], turning * YAW_LEAD[1])
-        wanted = memory.needed_rates[2, i] + turning * YAW_TRIM * action[2]
-        command.rates[2, i] = clip(
-            clip(wanted, memory.yaw_rate[i] - lead, memory.yaw_rate[i] + lead), -YAW_RATE, YAW_RATE
-        )
-        memory.lagged_thrust[i] += thrust_share * (command.thrust[i] - memory.lagged_thrust[i])
-        for k in range(ACTION_COUNT):
-            memory.recent_actions[k, i] += action_share * (action[k] - memory.recent_actions[k, i])
+def _observe(memories: Array, states: Array, targets: Array, constants: Constants, features: Array) -> None:
+    network = scratch(NETWORK)
+    for b in range(len(memories)):
+        observe_lanes(memories[b], states[b], targets[b], lanes_in(b, len(features)), constants, network.features)
+        to_rows(network.features, features, b)
+
+
+@kernel
+def _command(memories: Array, actions: Array, constants: Constants, commands: Array) -> None:
+    network = scratch(NETWORK)
+    for b in range(len(memories)):
+        from_rows(network.actions, actions, b)
+        command_lanes(memories[b], network.actions, lanes_in(b, len(actions)), constants, commands[b])
 
 
 class ControlLaw:
     """The controllers of `count` vehicles. Each tick is one `observe` and one `command`."""
 
     def __init__(self, model: ControlModel, count: int = 1, hz: int = CONTROL_HZ) -> None:
-        self.max_thrust, self._drag, self._motor_lag = F(model.max_thrust), F(model.drag), F(model.motor_lag)
-        self._turning = F(model.turning)
-        self._slow = None if hz == CONTROL_HZ else F(1 / hz)
+        self.max_thrust, self._others = (
+            F(model.max_thrust),
+            (*map(F, (model.drag, model.motor_lag, model.turning, 1 / hz)),),
+        )
         self.memory = blocks(MEMORY, count)
         self.features = np.zeros((count, FEATURE_COUNT), np.float32)
         self.commands = blocks(COMMAND, count)
-        self.reset(np.arange(count))
+        columns(self.memory)[:] = FRESH_MEMORY[:, None]
+
+    @property
+    def constants(self) -> Constants:
+        return self.max_thrust, *self._others
 
     def reset(self, vehicles: Array) -> None:
-        put(columns(self.memory), 0.0, vehicles)
-        put(self.memory["thrust_gain"], 1.0, vehicles)
-        put(self.memory["lagged_thrust"], GRAVITY, vehicles)
+        put(columns(self.memory), FRESH_MEMORY, vehicles)
 
     def observe(self, states: Array, targets: Array) -> Array:
-        _observe(self.memory, states, targets, self.max_thrust, self._drag, self._turning, self._slow, self.features)
+        _observe(self.memory, states, targets, self.constants, self.features)
         return self.features
 
     def command(self, actions: Array) -> Array:
-        _command(self.memory, actions, self.max_thrust, self._motor_lag, self._turning, self._slow, self.commands)
+        _command(self.memory, actions, self.constants, self.commands)
         return self.commands
 
     def step(self, policy: Policy, states: Array, targets: Array) -> Array:

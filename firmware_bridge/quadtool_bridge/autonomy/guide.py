@@ -9,7 +9,6 @@ from quadtool_bridge.autonomy.lanes import Array, Block
 from quadtool_bridge.autonomy.occupancy import OCCUPIED, OccupancyMap
 from quadtool_bridge.autonomy.resets import shift_cells
 from quadtool_bridge.autonomy.route import Errand
-from quadtool_bridge.autonomy.vectors import heading_of
 
 REVIEW_STEPS, SEARCH_STEPS = 3, 30  # planner steps between looks at the route, and at most between searches
 WORSENING = 0.6  # m of cost that a route may gain before another is sought
@@ -30,7 +29,7 @@ ENDINGS = None, SHUT_OFF, TOO_NARROW, MAPPED, NO_WAY_DOWN
 
 
 def nose_heading(attitude: Array) -> float:
-    return float(heading_of.py_func(attitude))  # type: ignore[attr-defined]
+    return 2 * math.atan2(attitude[3], attitude[0])
 
 
 def _turn_cost(flight: Block, corners: Array) -> float:

@@ -4,9 +4,12 @@ A block is a NumPy record whose every field ends in an axis of `LANES` vehicles.
 kernel is compiled, so a loop over the lanes becomes vector instructions. One vehicle is a block with one lane in use.
 """
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
+from llvmlite import binding
+from numba.extending import intrinsic
 from numpy.typing import ArrayLike, NDArray
 
 from quadtool_bridge.autonomy.vectors import Quat, Vec
@@ -16,6 +19,8 @@ Array: TypeAlias = NDArray[Any]
 Block: TypeAlias = Any  # one record of an array of blocks
 
 LANES = 64
+VECTOR = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # lanes in the widest register
+CACHE_LINE = 16  # floats
 CONTROL_HZ = 150
 PLAN_HZ = 10
 TICKS_PER_PLAN = CONTROL_HZ // PLAN_HZ
@@ -46,8 +51,50 @@ COMMAND = block_type(
 
 
 def blocks(dtype: np.dtype, count: int, *more_axes: int) -> Array:
-    """Zeroed blocks with room for `count` vehicles."""
-    return np.zeros((-(-count // LANES), *more_axes), dtype)
+    """Zeroed blocks with room for `count` vehicles. They begin a cache line, so that no vector straddles two."""
+    shape, line = (-(-count // LANES), *more_axes), 4 * CACHE_LINE
+    memory = np.zeros(math.prod(shape) * dtype.itemsize + line, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % line)
+
+
+@intrinsic
+def scratch(_: Any, dtype: Any) -> Any:
+    """An uninitialised block on the stack of the kernel that asks for it, which must not return it."""
+
+    def allocate(context: Any, builder: Any, *_: Any) -> Any:
+        with builder.goto_entry_block():
+            block = builder.alloca(context.get_data_type(dtype.dtype))
+        block.align = 4 * CACHE_LINE
+        return block
+
+    return dtype.dtype(dtype), allocate
+
+
+@inline
+def lanes_in(block: int, count: int) -> int:
+    """How many lanes of a block to work on, for `count` vehicles in all. Whole vectors need no loop for a remainder."""
+    return min(count - block * LANES + VECTOR - 1, LANES) & -VECTOR & 2 * LANES - 1
+
+
+@inline
+def to_rows(field: Array, rows: Array, block: int) -> None:
+    """Copy a field of a block to the start of its vehicles' rows."""
+    own = rows[block * LANES : (block + 1) * LANES]
+    for i in range(len(own)):
+        for k in range(len(field)):
+            own[i, k] = field[k, i]
+
+
+@inline
+def from_rows(field: Array, rows: Array, block: int) -> None:
+    """Fill a block's field from its vehicles' rows. Lanes with no vehicle get zeros."""
+    own = rows[block * LANES : (block + 1) * LANES]
+    for i in range(len(own)):
+        for k in range(len(field)):
+            field[k, i] = own[i, k]
+    for k in range(len(field)):
+        for i in range(len(own), lanes_in(block, len(rows))):
+            field[k, i] = 0
 
 
 def columns(array: Array) -> Array:

@@ -42,6 +42,9 @@ MOVER_SPREAD = F(0.08)  # m/s by which a mover may stray from its forecast
 WAKE_TIME, WAKE_RISK = F(0.7), F(0.8)  # a mover may turn round, so where it was so many s before has this much risk
 RISK_COST = F(4.0)  # m of progress
 DISCOUNT = F(0.9)  # for each stretch
+TIME_LEFT = (
+    STRETCH_TIME * np.cumsum(DISCOUNT ** np.arange(STRETCHES), dtype=F)[::-1].copy()
+)  # s, discounted, by stretch
 
 
 @inline
@@ -90,7 +93,7 @@ def merit_of(
         (cos, sin, share), place, velocity, total, left = row(TURNS, turn), start, entry, merit, weight
         for stretch in range(FIRST_STRETCHES, STRETCHES):
             # What the rest would be worth at full speed, and with no risk.
-            rest = left * speed * STRETCH_TIME * (ONE - DISCOUNT ** F(STRETCHES - stretch)) / (ONE - DISCOUNT)
+            rest = left * speed * TIME_LEFT[stretch]
             if total + rest < most(best, to_beat) or norm(sub(beacon, place)) < F(0.9):
                 total += rest * F(norm(sub(beacon, place)) < F(0.9))
                 break

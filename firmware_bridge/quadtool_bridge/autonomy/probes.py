@@ -13,10 +13,9 @@ from quadtool_bridge.autonomy.scene import (
     RADIUS,
     V_EAST,
     V_NORTH,
-    bits_of,
     from_axis,
-    real_of,
 )
+from quadtool_bridge.autonomy.series import bits_of, real_of
 from quadtool_bridge.autonomy.vectors import (
     HALF,
     ONE,

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, Block, column
+from quadtool_bridge.autonomy.series import bits_of, real_of
 from quadtool_bridge.autonomy.vectors import (
     ONE,
     TINY,
@@ -24,17 +25,6 @@ from quadtool_bridge.jit import inline, kernel
 FAR = F(10.0)  # m; nothing farther counts
 NORTH, EAST, TOP, BOTTOM, RADIUS, V_NORTH, V_EAST = range(7)  # the columns of a table of movers
 DRIFT = F(0.12)  # m/s at which a mover that is out of sight is taken to grow
-
-
-@inline
-def bits_of(x: Real) -> np.int32:
-    """Positive floats order like their bits, and a minimum of integers vectorises."""
-    return F(x).view(np.int32)
-
-
-@inline
-def real_of(bits: np.int32) -> Real:
-    return np.int32(bits).view(np.float32)
 
 
 @inline

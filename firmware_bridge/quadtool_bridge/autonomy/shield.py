@@ -173,17 +173,16 @@ def screen(rigs: Array, progresses: Array, plan: Array) -> int:
     )
     cramped = gap_to_points(points, ORIGIN, ORIGIN) - rig.radius + F(0.005)  # from inside the margin, it may draw away
     options = _options(rig, progress, ORIGIN if plan[HOLDS] else wanted)
-    deviations = np.array([norm(sub(row(options, k), row(options, 0))) for k in range(len(options))])
-    for k in range(1, len(options)):
-        deviations[k] += (
-            DAWDLE
-            * most(norm(row(options, 0)) - norm(row(options, k)), ZERO)
-            * F(len(movers) > 0 and not rig.all_round)
-        )
+    deviations, dawdle = np.empty(len(options), np.float32), DAWDLE * F(len(movers) > 0 and not rig.all_round)
+    for k in range(len(options)):
+        slower = most(norm(row(options, 0)) - norm(row(options, k)), ZERO)
+        deviations[k] = norm(sub(row(options, k), row(options, 0))) + dawdle * slower
     path, lowest, best, first_cause = np.empty((STRETCH * STRETCHES + 1, 3), np.float32), F(1e9), 0, SAFE
-    for k in np.argsort(deviations, kind="mergesort"):
+    for _ in range(len(options)):  # from the least deviation up
+        k = int(deviations.argmin())
         effort = norm(sub(row(options, k), velocity))
         price = DEVIATION_COST * deviations[k] if len(movers) else HALF * DEVIATION_COST * norm(row(options, k))
+        deviations[k] = np.inf
         slow = norm(row(options, k)) < DRAW_AWAY
         for hold in HOLDS_TRIED:
             if hold < ONE or len(movers):

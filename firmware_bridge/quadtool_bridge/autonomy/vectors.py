@@ -128,7 +128,7 @@ def level(q: Quat) -> Quat:
 
 @inline
 def heading_of(q: Quat) -> Real:
-    return TWO * math.atan2(q[3], q[0])
+    return TWO * bearing(q[3], q[0])
 
 
 @inline

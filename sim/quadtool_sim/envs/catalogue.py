@@ -45,7 +45,7 @@ class _NavigateOptions(Schema):
     worlds: int = Field(default=WORLDS, ge=1, le=10_000)
 
 
-def task_for(name: str, count: int, **options: Any) -> Task:
+def task_for(name: str, count: int, privileged: bool, **options: Any) -> Task:
     if count < 1:
         raise InputError("num_envs must be at least 1")
     source = f"quadtool/{name}-v0"
@@ -53,14 +53,14 @@ def task_for(name: str, count: int, **options: Any) -> Task:
         recipe = validate(options, _ExerciseOptions, source).recipe
         return Exercise(_EXERCISES[name], count, POOL_SEED, Variant(recipe=recipe))
     if name == "Goto":
-        return _goto(count, validate(options, _GotoOptions, source))
+        return _goto(count, privileged, validate(options, _GotoOptions, source))
     return _navigate(count, validate(options, _NavigateOptions, source))
 
 
-def _goto(count: int, options: _GotoOptions) -> Task:
+def _goto(count: int, privileged: bool, options: _GotoOptions) -> Task:
     airframe, variant = load_airframe(options.airframe), Variant(recipe=options.recipe)
     if options.recipe == "fast":
-        return Goto(airframe, count, POOL_SEED, variant, options.ticks)
+        return Goto(airframe, count, POOL_SEED, variant, options.ticks, privileged)
     if options.ticks > 1:
         raise InputError("by the paper's recipe, a step is one tick")
     return PaperGoto(airframe, count, POOL_SEED, variant)

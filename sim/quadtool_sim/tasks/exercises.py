@@ -14,12 +14,11 @@ from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, put
 from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, G, Real, Vec, add_scaled, dot, norm, sub, to_world
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.airframe import Drag, Rotors, load_airframe
-from quadtool_sim.tasks.task import Scene, scaled
+from quadtool_sim.tasks.task import Scaled, Scene
 from quadtool_sim.variant import FLIGHT, Variant
-from quadtool_sim.vehicle.body import advance
 from quadtool_sim.vehicle.conditions import attitudes, horizontal_vectors, spatial_vectors
 from quadtool_sim.vehicle.euler import advance_as_printed, angles_of
-from quadtool_sim.vehicle.fleet import Fleet
+from quadtool_sim.vehicle.fleet import Fleet, drive
 
 ExerciseName = Literal["track", "hover", "height", "speed", "multi-target"]
 EXERCISES: tuple[ExerciseName, ...] = get_args(ExerciseName)
@@ -67,22 +66,28 @@ def _tuned_reward(angles: Vec, drift: Vec, rates: Vec, action: Array, miss: Real
 
 
 @kernel
-def _step(
+def _fly(printed: bool, fleet: Array, actions: Array) -> None:
+    for n in range(len(actions)):
+        body, i = fleet[n // LANES].body, n % LANES
+        for rotor in range(4):
+            share = (ONE + actions[n, rotor]) * F(0.25) * body.mass[i] * G / body.max_thrust[rotor, i]
+            body.throttles[rotor, i] = body.rotor_speeds[rotor, i] = share
+        if printed:
+            advance_as_printed(body, fleet[n // LANES].truth, i, DT)
+    if not printed:
+        drive(fleet, len(actions), DT)
+
+
+@kernel
+def _judge(
     kind: int, printed: bool, fleet: Array, episodes: Array, actions: Array, observations: Array, outcomes: Array
 ) -> None:
     """`outcomes` gets rows of rewards, of failures, of successes and of misses."""
     for n in range(len(episodes)):
-        body, truth, i, episode = fleet[n // LANES].body, fleet[n // LANES].truth, n % LANES, episodes[n]
+        truth, i, episode = fleet[n // LANES].truth, n % LANES, episodes[n]
         episode.age += 1
         target = episode.targets[episode.done]
         if episode.age:
-            for rotor in range(4):
-                share = (ONE + actions[n, rotor]) * F(0.25) * body.mass[i] * G / body.max_thrust[rotor, i]
-                body.throttles[rotor, i] = body.rotor_speeds[rotor, i] = share
-            if printed:
-                advance_as_printed(body, truth, i, DT)
-            else:
-                advance(body, truth, i, DT)
             write(target, 0, add_scaled(vector(target), vector(episode.velocity), DT))
             if kind == TRACK:
                 write(episode.velocity, 0, to_world(TURN, vector(episode.velocity)))
@@ -140,10 +145,11 @@ class Exercise:
 
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """The tuned recipe truncates an episode that has succeeded: its rewards would have gone on."""
+        _fly(self._printed, self.fleet.vehicles, actions)
         if len(which := np.flatnonzero(self.episodes["ended"])):
             self._restart(which, rng)
         rewards, failed, succeeded, misses = outcomes = np.empty((4, self.fleet.count), np.float32)
-        _step(self._kind, self._printed, self.fleet.vehicles, self.episodes, actions, self.observations, outcomes)
+        _judge(self._kind, self._printed, self.fleet.vehicles, self.episodes, actions, self.observations, outcomes)
         self.succeeded, self.figures = succeeded > 0, {"miss": float(misses.sum()) / len(misses)}
         terminated = failed + succeeded * self._printed > 0
         return rewards, terminated, self.episodes["ended"] > terminated
@@ -178,9 +184,9 @@ def solved_share(
     """The share of fresh episodes in which a policy, given rows of scaled observations, holds every target for 1 s."""
     task, rng = Exercise(name, episodes, seed, variant), np.random.default_rng([seed, 0, 1])
     task.reset(rng)  # from a stream that training does not use
-    flying, solved = np.ones(episodes, bool), 0
+    flying, solved, scaled = np.ones(episodes, bool), 0, Scaled(task)
     while flying.any():
-        actions = np.clip(policy(scaled(task)[:, :STATES]), -1, 1, dtype=np.float32)
+        actions = np.clip(policy(scaled.now()[:, :STATES]), -1, 1, dtype=np.float32)
         _, terminated, truncated = task.step(actions, rng)
         solved += int((task.succeeded & flying).sum())
         flying &= ~(terminated | truncated)

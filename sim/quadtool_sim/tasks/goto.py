@@ -9,10 +9,33 @@ from quadtool_bridge.autonomy.controller import (
     ACTION_COUNT,
     FEATURE_COUNT,
     FEATURE_SCALE,
+    FRESH_MEMORY,
     HEADING_FEATURE,
+    NETWORK,
     YAW_RATE_FEATURE,
+    ControlLaw,
+    command_lanes,
+    observe_lanes,
 )
-from quadtool_bridge.autonomy.lanes import LANES, TARGET, Array, Block, blocks, columns, get, load, load4, put, write
+from quadtool_bridge.autonomy.lanes import (
+    COMMAND,
+    LANES,
+    TARGET,
+    Array,
+    Block,
+    block_type,
+    blocks,
+    columns,
+    from_rows,
+    get,
+    lanes_in,
+    load,
+    load4,
+    scratch,
+    store,
+    to_rows,
+)
+from quadtool_bridge.autonomy.series import logarithm
 from quadtool_bridge.autonomy.vectors import (
     ONE,
     ZERO,
@@ -24,6 +47,7 @@ from quadtool_bridge.autonomy.vectors import (
     add_scaled,
     dot,
     heading_of,
+    least,
     most,
     norm,
     scale,
@@ -32,13 +56,15 @@ from quadtool_bridge.autonomy.vectors import (
     to_world,
     wrapped,
 )
-from quadtool_bridge.jit import inline, kernel
+from quadtool_bridge.jit import Bound, inline, lean_kernel
 from quadtool_sim.airframe import Airframe
+from quadtool_sim.cores import spread
+from quadtool_sim.noise import scrambled
 from quadtool_sim.tasks.task import Scene
 from quadtool_sim.variant import FLIGHT, Variant
 from quadtool_sim.vehicle.body import acceleration_of
 from quadtool_sim.vehicle.conditions import Conditions, attitudes, horizontal_vectors, randomised, spatial_vectors
-from quadtool_sim.vehicle.fleet import Fleet
+from quadtool_sim.vehicle.fleet import THREAD_WORK, Clock, Fleet, fly_tick
 
 TRAINING_HZ = 30  # an action is held for several ticks in training, so that its effect stands out from the noise
 EPISODE_SECONDS = 3
@@ -56,6 +82,19 @@ TILT_COST = F(0.4)  # beyond 60°
 # Of the action's change, of the action, and of the tilt rate. A fast swing hardly shows in the position.
 BRISK_COSTS, SLUGGISH_COSTS = np.array([0.03, 0.01, 0.0]), np.array([0.06, 0.1, 0.03])
 
+_SCORES = block_type(cost=1, distance=1, log_distance=1, heading_error=1, upright=1, privileged=PRIVILEGED_COUNT)
+_SETUP = np.dtype(
+    [
+        ("target", TARGET),
+        ("law", np.float32, 5),
+        ("curve", np.float32),
+        ("nominal", np.float32, 2),  # mass, and roll inertia
+        ("costs", np.float32, 4),  # the weight of the distance, then those above
+        ("ticks", np.int64),  # in a step
+        ("episode_steps", np.int64),
+    ]
+)
+
 
 @inline
 def _unseen_push(vehicles: Block, memory: Block, i: int, mass: Real, drag: Real) -> Vec:
@@ -67,64 +106,141 @@ def _unseen_push(vehicles: Block, memory: Block, i: int, mass: Real, drag: Real)
     return add(to_body(attitude, sub(unpowered, expected)), (ZERO, ZERO, F(8) * thrust_error))
 
 
-@kernel
-def _score(
+@inline
+def _charge_for_actions(setup: Block, memory: Block, actions: Array, lanes: int, cost: Array) -> None:
+    change_cost, effort_cost = setup.costs[1], setup.costs[2]
+    for i in range(lanes):
+        total = ZERO
+        for k in range(ACTION_COUNT):
+            change = actions[k, i] - memory.recent_actions[k, i]
+            total += change_cost * change * change + effort_cost * actions[k, i] * actions[k, i]
+        cost[i] = total
+
+
+@inline
+def _charge_for_state(setup: Block, truth: Block, lanes: int, scores: Block) -> None:
+    distance_weight, swing_cost = setup.costs[0], setup.costs[3]
+    for i in range(lanes):
+        scores.distance[i] = norm(sub(load(setup.target.position, i), load(truth.position, i)))
+        scores.log_distance[i] = logarithm(ONE + scores.distance[i] / FINE_DISTANCE)
+    for i in range(lanes):
+        attitude = load4(truth.attitude, i)
+        scores.heading_error[i] = abs(wrapped(heading_of(attitude)))
+        scores.upright[i] = to_world(attitude, (ZERO, ZERO, ONE))[2]
+        cost = distance_weight * (LOG_DISTANCE_COST * scores.log_distance[i] + DISTANCE_COST * scores.distance[i])
+        cost += HEADING_COST * least(scores.heading_error[i], ONE) + TILT_COST * most(F(0.5) - scores.upright[i], ZERO)
+        scores.cost[i] += cost + swing_cost * norm((truth.rates[0, i], truth.rates[1, i], ZERO))
+
+
+@inline
+def _reveal(setup: Block, vehicles: Block, memory: Block, lanes: int, scores: Block) -> None:
+    """What only the critics may know."""
+    truth, body, out = vehicles.truth, vehicles.body, scores.privileged
+    mass, roll_inertia, drag = setup.nominal[0], setup.nominal[1], setup.law[1]
+    for i in range(lanes):
+        error, velocity = sub(load(setup.target.position, i), load(truth.position, i)), load(truth.velocity, i)
+        direction = scale(error, ONE / (scores.distance[i] + F(0.15)))
+        store(out, i, to_body(load4(truth.attitude, i), direction))
+        out[3, i] = F(0.5) * scores.log_distance[i] - ONE
+        out[4, i] = F(0.3) * norm(velocity)
+        out[5, i] = F(0.5) * dot(direction, velocity)
+        out[6, i] = F(2) * (ONE - scores.upright[i])
+        out[7, i] = least(scores.heading_error[i], ONE)
+        out[8, i] = F(0.2) * vehicles.surroundings.delay[i] - ONE
+        out[9, i] = F(2) * (body.inertia[0, i] / roll_inertia - ONE)
+        out[10, i] = F(2) * logarithm(F(2.5) * body.max_thrust[0, i] / (body.mass[i] * G))
+        out[11, i] = F(0.3) * scores.distance[i]
+        out[12, i] = F(0.5) * scores.heading_error[i]
+        store(out[13:], i, scale(_unseen_push(vehicles, memory, i, mass, drag), F(0.5)))
+
+
+@inline
+def _age(fleet: Array, memories: Array, block: int, starts: Array, ages: Array, last_age: int, draw: int) -> None:
+    """Restart the episodes of a block that had ended."""
+    vehicles, memory = fleet[block:].view(np.float32), memories[block:].view(np.float32)
+    for i in range(len(ages)):
+        ages[i] += 1
+        if ages[i] > last_age:
+            ages[i], start = 0, starts[scrambled(draw + i) % START_POOL]
+            for k in range(len(start)):
+                vehicles[k * LANES + i] = start[k]
+            for k in range(len(FRESH_MEMORY)):
+                memory[k * LANES + i] = FRESH_MEMORY[k]
+
+
+@lean_kernel
+def _step(
+    setups: Array,
     fleet: Array,
     memories: Array,
-    targets: Array,
-    nominal: tuple[Real, Real, Real],
-    distance_weight: Real,
+    starts: Array,
+    ages: Array,
     observations: Array,
     rewards: Array,
+    distances: Array,
+    truncated: Array,
+    first: int,
+    stop: int,
+    clock: Clock,
+    actions: Array,
 ) -> None:
-    """Reward each vehicle for its state, and append what only the critics may know to its observation."""
-    mass, roll_inertia, drag = nominal
-    for n in range(len(rewards)):
-        b, i = n // LANES, n % LANES
-        truth, body, row = fleet[b].truth, fleet[b].body, observations[n]
-        attitude, velocity = load4(truth.attitude, i), load(truth.velocity, i)
-        error = sub(load(targets[b].position, i), load(truth.position, i))
-        distance, heading_error = norm(error), abs(wrapped(heading_of(attitude)))
-        log_distance = math.log(ONE + distance / FINE_DISTANCE)
-        upright = to_world(attitude, (ZERO, ZERO, ONE))[2]
-        cost = distance_weight * (LOG_DISTANCE_COST * log_distance + DISTANCE_COST * distance)
-        rewards[n] = -cost - HEADING_COST * min(heading_error, ONE) - TILT_COST * most(F(0.5) - upright, ZERO)
-
-        at = FEATURE_COUNT
-        write(row, at, to_body(attitude, scale(error, ONE / (distance + F(0.15)))))
-        row[at + 3] = F(0.5) * log_distance - ONE
-        row[at + 4] = F(0.3) * norm(velocity)
-        row[at + 5] = F(0.5) * dot(error, velocity) / (distance + F(0.15))
-        row[at + 6] = F(2) * (ONE - upright)
-        row[at + 7] = min(heading_error, ONE)
-        row[at + 8] = F(0.2) * fleet[b].surroundings.delay[i] - ONE
-        row[at + 9] = F(2) * (body.inertia[0, i] / roll_inertia - ONE)
-        row[at + 10] = F(2) * math.log(F(2.5) * body.max_thrust[0, i] / (body.mass[i] * G))
-        row[at + 11] = F(0.3) * distance
-        row[at + 12] = F(0.5) * heading_error
-        write(row, at + 13, scale(_unseen_push(fleet[b], memories[b], i, mass, drag), F(0.5)))
+    """A block takes its whole step while it is in the cache."""
+    setup, network, command, scores = setups[0], scratch(NETWORK), scratch(COMMAND), scratch(_SCORES)
+    law, (tick, hz, stream) = (setup.law[0], setup.law[1], setup.law[2], setup.law[3], setup.law[4]), clock
+    for b in range(first, stop):
+        vehicles, memory, lanes, own = fleet[b], memories[b], lanes_in(b, len(ages)), slice(b * LANES, (b + 1) * LANES)
+        from_rows(network.actions, actions, b)
+        _charge_for_actions(setup, memory, network.actions, lanes, scores.cost)
+        for now in range(tick, tick + setup.ticks):
+            command_lanes(memory, network.actions, lanes, law, command)
+            fly_tick(vehicles, command, lanes, (law[0], setup.curve), (now, hz, stream + b))
+            if now + 1 == tick + setup.ticks:
+                _age(fleet, memories, b, starts, ages[own], setup.episode_steps, scrambled(~stream - b) + LANES * now)
+            observe_lanes(memory, vehicles.estimate, setup.target, lanes, law, network.features)
+        to_rows(network.features, observations, b)
+        _charge_for_state(setup, vehicles.truth, lanes, scores)
+        if observations.shape[1] > FEATURE_COUNT:
+            _reveal(setup, vehicles, memory, lanes, scores)
+            to_rows(scores.privileged, observations[:, FEATURE_COUNT:], b)
+        age, reward, distance, ends = ages[own], rewards[own], distances[own], truncated[own]
+        for i in range(len(age)):
+            reward[i], distance[i] = -scores.cost[i] * F(age[i] > 0), scores.distance[i]
+            ends[i] = age[i] == setup.episode_steps
 
 
 class Goto:
     action_count = ACTION_COUNT
 
-    def __init__(self, airframe: Airframe, count: int, seed: int, variant: Variant = FLIGHT, ticks: int = 0) -> None:
+    def __init__(
+        self,
+        airframe: Airframe,
+        count: int,
+        seed: int,
+        variant: Variant = FLIGHT,
+        ticks: int = 0,
+        privileged: bool = True,
+    ) -> None:
         """An action is held for so many `ticks`; by default, as in training."""
-        rng, self._ticks = np.random.default_rng(seed), ticks or round(variant.control_hz / TRAINING_HZ)
-        self.steps_per_second, self._distance_weight = variant.control_hz / self._ticks, F(variant.distance_weight)
+        rng, hz = np.random.default_rng(seed), variant.control_hz
+        self._ticks = ticks or round(hz / TRAINING_HZ)
+        self.steps_per_second = hz / self._ticks
         self._episode_steps = math.ceil(EPISODE_SECONDS * self.steps_per_second)
-        self.fleet, self.law = Fleet(airframe, count, seed, variant.control_hz), variant.law(airframe, count)
-        self._nominal = F(airframe.mass), F(airframe.inertia[0]), F(airframe.control_model.drag)
-        self._costs = (BRISK_COSTS + airframe.sluggishness * (SLUGGISH_COSTS - BRISK_COSTS)).tolist()
+        self.fleet, self.law = Fleet(airframe, count, seed, hz), ControlLaw(airframe.control_model, count, hz)
         self.feature_scale = FEATURE_SCALE.copy()
         # A laden or sluggish vehicle takes seconds to turn, and a network that sees the turn drifts meanwhile.
         self.feature_scale[[HEADING_FEATURE, *[YAW_RATE_FEATURE] * bool(airframe.sluggishness)]] = 0
-        self._starts = _starts(airframe, rng)
-        self._targets = blocks(TARGET, count)
-        put(self._targets["position"], np.tile([0, 0, -ALTITUDE], (count, 1)))
-        self.observations = np.zeros((count, FEATURE_COUNT + PRIVILEGED_COUNT), np.float32)
-        self.ages, self.succeeded = np.zeros(count, int), np.zeros(count, bool)
-        self.figures: dict[str, float] = {}
+        self.observations = np.zeros((count, FEATURE_COUNT + PRIVILEGED_COUNT * privileged), np.float32)
+        self.ages, self._distances = np.zeros(count, int), np.zeros(count, np.float32)
+        rewards, _, truncated = self._results = (
+            np.zeros(count, np.float32),
+            np.zeros(count, bool),
+            np.zeros(count, bool),
+        )
+        self._blocks, self._grain = len(self.fleet.vehicles), -(-THREAD_WORK // self._ticks)
+        self._idle = np.zeros((count, ACTION_COUNT), np.float32)
+        given = self._setup(variant), self.fleet.vehicles, self.law.memory, _starts(airframe, rng), self.ages
+        filled = self.observations, rewards, self._distances, truncated
+        self._step = Bound(_step, given + filled, (0, 0, (0, 0, 0), self._idle))
         self.reset(rng)
         self.ages += np.arange(count) % self._episode_steps  # so that every batch holds all phases of an episode
 
@@ -132,47 +248,39 @@ class Goto:
     def state(self) -> list[Array]:
         return [self.fleet.vehicles, self.fleet.ticks, self.law.memory, self.observations, self.ages]
 
-    def reset(self, rng: np.random.Generator) -> None:
-        self.ages[:] = 0
-        self._restart(np.arange(self.fleet.count), rng)
-        self._observe()
+    @property
+    def succeeded(self) -> Array:
+        return self._distances < ARRIVED
 
-    def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        change = actions - self.observations[:, FEATURE_COUNT - ACTION_COUNT : FEATURE_COUNT]
-        for tick in range(self._ticks):
-            if tick:
-                self.law.observe(self.fleet.estimate, self._targets)
-            self.fleet.tick(self.law.command(actions))
-        self.ages[:] = (self.ages + 1) % (self._episode_steps + 1)
-        self._restart(np.flatnonzero(self.ages == 0), rng)
-        change_cost, effort_cost, swing_cost = self._costs
-        rewards = self._observe() - (change_cost * change**2 + effort_cost * actions**2).sum(1)
-        rewards -= swing_cost * np.hypot(*get(self.fleet.truth["rates"], self.fleet.count).T[:2])
-        error = get(self._targets["position"] - self.fleet.truth["position"], self.fleet.count)
-        distances = np.linalg.norm(error, axis=1)
-        self.succeeded, self.figures = distances < ARRIVED, {"distance": float(distances.mean())}
-        return rewards * (self.ages > 0), np.zeros(len(actions), bool), self.ages == self._episode_steps
+    @property
+    def figures(self) -> dict[str, float]:
+        return {"distance": float(self._distances.mean())}
+
+    def reset(self, rng: np.random.Generator) -> None:
+        self.ages[:] = self._episode_steps
+        self.fleet.reseed(int(rng.integers(2**31)))
+        self.step(self._idle, rng)
+        self.fleet.reseed(int(rng.integers(2**31)))
+
+    def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, ...]:
+        clock, actions = self.fleet.take_ticks(self._ticks), np.ascontiguousarray(actions, np.float32)
+        spread(self._step.call, self._blocks, self._grain, clock, actions)
+        return self._results
 
     def scene(self, vehicle: int) -> Scene:
         return Scene(np.array([0, 0, -ALTITUDE]))
 
-    def _restart(self, which: Array, rng: np.random.Generator) -> None:
-        put(columns(self.fleet.vehicles), self._starts[rng.integers(START_POOL, size=len(which))], which)
-        self.law.reset(which)
-
-    def _observe(self) -> Array:
-        rewards = np.empty(self.fleet.count, np.float32)
-        self.observations[:, :FEATURE_COUNT] = self.law.observe(self.fleet.estimate, self._targets)
-        _score(
-            self.fleet.vehicles,
-            self.law.memory,
-            self._targets,
-            self._nominal,
-            self._distance_weight,
-            self.observations,
-            rewards,
+    def _setup(self, variant: Variant) -> Array:
+        frame, setup = self.fleet.airframe, blocks(_SETUP, 1)
+        setup["target"]["position"][:, 2] = -ALTITUDE
+        setup["law"], setup["curve"], setup["nominal"] = (
+            self.law.constants,
+            frame.rotors.curve,
+            (frame.mass, frame.inertia[0]),
         )
-        return rewards
+        setup["costs"] = variant.distance_weight, *(BRISK_COSTS + frame.sluggishness * (SLUGGISH_COSTS - BRISK_COSTS))
+        setup["ticks"], setup["episode_steps"] = self._ticks, self._episode_steps
+        return setup
 
 
 def _with_slowest(drawn: Conditions, airframe: Airframe, which: Array) -> Conditions:

@@ -5,10 +5,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.vectors import F, clip
+from quadtool_bridge.jit import Bound, lean_kernel
 from quadtool_sim.vehicle.fleet import Fleet
 from quadtool_sim.world.world import World
 
 INPUT_LIMIT = 4.0  # scaled features are clipped to this, in training and in the exported graph; rounding grows with it
+ROWS_AT_ONCE = 64  # one is too short a loop to vectorise
 
 
 class Scene(NamedTuple):
@@ -25,8 +28,14 @@ class Task(Protocol):
     steps_per_second: float
     fleet: Fleet
     observations: Array
-    succeeded: Array  # for each episode that the last step ended
-    figures: dict[str, float]  # of the last step, for the learning curves
+
+    @property
+    def succeeded(self) -> Array:
+        """For each episode that the last step ended."""
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """Of the last step, for the learning curves."""
 
     @property
     def state(self) -> list[Array]:
@@ -35,14 +44,28 @@ class Task(Protocol):
     def reset(self, rng: np.random.Generator) -> None:
         """Begin a new episode everywhere, keeping nothing of the earlier ones."""
 
-    def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Refresh `observations`; return rewards, terminated and truncated."""
+    def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, ...]:
+        """Refresh `observations`; return rewards, terminated and truncated, which the next step may overwrite."""
 
     def scene(self, vehicle: int) -> Scene: ...
 
 
-def scaled(task: Task) -> Array:
-    """The observations as a network takes them."""
-    observations = task.observations.copy()
-    observations[:, : len(task.feature_scale)] *= task.feature_scale
-    return observations.clip(-INPUT_LIMIT, INPUT_LIMIT, out=observations)
+@lean_kernel
+def _scale(observations: Array, factors: Array, out: Array) -> None:
+    for first in range(0, observations.size, len(factors)):
+        given, wanted = observations.ravel()[first : first + len(factors)], out.ravel()[first:]
+        for k in range(len(given)):
+            wanted[k] = clip(given[k] * factors[k], F(-INPUT_LIMIT), F(INPUT_LIMIT))
+
+
+class Scaled:
+    """Gives the task's observations of the moment as a network takes them, in a new array."""
+
+    def __init__(self, task: Task) -> None:
+        self._shape, factors = task.observations.shape, np.ones_like(task.observations[:ROWS_AT_ONCE])
+        factors[:, : len(task.feature_scale)] = task.feature_scale
+        self._scale = Bound(_scale, (task.observations, factors.ravel()), (task.observations,))
+
+    def now(self) -> Array:
+        self._scale.call(out := np.empty(self._shape, np.float32))
+        return out

@@ -1,9 +1,11 @@
-"""Newton-Euler dynamics of a quadrotor, for one lane of a block.
+"""Newton-Euler dynamics of a quadrotor, for the lanes of a block.
 
 Rotors are in PX4's order: front-right, rear-left (both yaw the body to the right), front-left, rear-right.
 """
 
-from quadtool_bridge.autonomy.lanes import Block, block_type, load, load4, store, store4
+import numpy as np
+
+from quadtool_bridge.autonomy.lanes import Array, Block, block_type, load, load4, scratch, store, store4
 from quadtool_bridge.autonomy.throttle import thrust_share
 from quadtool_bridge.autonomy.vectors import (
     HALF,
@@ -21,7 +23,7 @@ from quadtool_bridge.autonomy.vectors import (
     lag_share,
     least,
     level,
-    mix,
+    most,
     norm,
     scale,
     sub,
@@ -58,6 +60,7 @@ BODY = block_type(
     discharged=1,  # 0 full, 1 empty
     impact=1,  # m/s; the hardest touch of the ground so far
 )
+_STEP = block_type(speeds=4, thrusts=4, half_turn=3, before=2)
 
 
 @inline
@@ -108,22 +111,43 @@ def acceleration_of(body: Block, i: int, velocity: Vec, attitude: Quat, speeds: 
 
 
 @inline
-def advance(body: Block, state: Block, i: int, dt: Real) -> None:
-    """One step of `dt` seconds. The ground, z = 0, stops the vehicle dead and stands it level."""
-    speeds, thrusts = spin_rotors(body, i, dt)
-    old_rates, old_velocity, attitude = load(state.rates, i), load(state.velocity, i), load4(state.attitude, i)
-    rates = add_scaled(old_rates, angular_acceleration(body, i, old_rates, speeds, thrusts), dt)
-    half_turn = scale(add(old_rates, rates), F(0.25) * dt)
-    attitude = turned(attitude, half_turn)
-    velocity = add_scaled(old_velocity, acceleration_of(body, i, old_velocity, attitude, speeds, thrusts), dt)
-    attitude = turned(attitude, half_turn)
-    position = add_scaled(load(state.position, i), mix(old_velocity, velocity, HALF), dt)
+def _stop_on_the_ground(body: Block, state: Block, before: Array, lanes: int) -> None:
+    for i in range(lanes):
+        position, velocity, attitude = load(state.position, i), load(state.velocity, i), load4(state.attitude, i)
+        grounded, rates = position[2] >= ZERO, load(state.rates, i)
+        body.impact[i] = most(norm(velocity) if grounded else ZERO, body.impact[i])
+        store(state.position, i, (before[0, i], before[1, i], ZERO) if grounded else position)
+        store(state.velocity, i, ORIGIN if grounded else velocity)
+        store(state.rates, i, ORIGIN if grounded else rates)
+        store4(state.attitude, i, level(attitude) if grounded else attitude)
 
-    grounded = position[2] >= ZERO
-    impact = norm(velocity)
-    body.impact[i] = impact if grounded & (impact > body.impact[i]) else body.impact[i]
-    resting = state.position[0, i], state.position[1, i], ZERO
-    store(state.position, i, resting if grounded else position)
-    store(state.velocity, i, ORIGIN if grounded else velocity)
-    store(state.rates, i, ORIGIN if grounded else rates)
-    store4(state.attitude, i, level(attitude) if grounded else attitude)
+
+@inline
+def advance(body: Block, state: Block, lanes: int, dt: Real) -> None:
+    """One step of `dt` seconds. The ground, z = 0, stops the vehicle dead and stands it level.
+
+    Each loop is short, so that the processor can work on several vectors of lanes while it waits for one.
+    """
+    step, grounded = scratch(_STEP), np.int32(0)
+    for i in range(lanes):
+        speeds, thrusts = spin_rotors(body, i, dt)
+        store4(step.speeds, i, speeds)
+        store4(step.thrusts, i, thrusts)
+    for i in range(lanes):
+        before = load(state.rates, i)
+        twist = angular_acceleration(body, i, before, load4(step.speeds, i), load4(step.thrusts, i))
+        store(state.rates, i, add_scaled(before, twist, dt))
+        store(step.half_turn, i, scale(add_scaled(before, twist, HALF * dt), HALF * dt))
+    for i in range(lanes):
+        store4(state.attitude, i, turned(load4(state.attitude, i), load(step.half_turn, i)))
+    for i in range(lanes):
+        position, velocity, attitude = load(state.position, i), load(state.velocity, i), load4(state.attitude, i)
+        push = acceleration_of(body, i, velocity, attitude, load4(step.speeds, i), load4(step.thrusts, i))
+        step.before[0, i], step.before[1, i], _ = position
+        store(state.velocity, i, add_scaled(velocity, push, dt))
+        store(state.position, i, add_scaled(position, add_scaled(velocity, push, HALF * dt), dt))
+    for i in range(lanes):
+        store4(state.attitude, i, turned(load4(state.attitude, i), load(step.half_turn, i)))
+        grounded = np.int32(grounded | (state.position[2, i] >= ZERO))
+    if grounded:
+        _stop_on_the_ground(body, state, step.before, lanes)

@@ -2,8 +2,8 @@
 
 import math
 
-from quadtool_bridge.autonomy.lanes import Block, load, load4, store, store4
-from quadtool_bridge.autonomy.vectors import F, Real, Vec, add_scaled, turned
+from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, store, store4
+from quadtool_bridge.autonomy.vectors import F, Real, add_scaled, turned
 from quadtool_bridge.jit import inline
 from quadtool_sim.noise import gaussian3
 
@@ -14,13 +14,21 @@ VELOCITY_NOISE = F(0.03)  # m/s
 ATTITUDE_NOISE = F(math.radians(0.3))
 RATE_NOISE = F(0.02)  # rad/s
 MAX_TILT_ERROR = math.radians(1.0)
+DRAWS = 12  # random numbers for each lane
 
 
 @inline
-def measure(truth: Block, sample: Block, i: int, noise: Real, tilt_error: Vec, draw: int) -> None:
-    """Write a measurement of `truth` into `sample`, using twelve random numbers from `draw` on."""
-    store(sample.position, i, add_scaled(load(truth.position, i), gaussian3(draw), noise * POSITION_NOISE))
-    store(sample.velocity, i, add_scaled(load(truth.velocity, i), gaussian3(draw + 3), noise * VELOCITY_NOISE))
-    store(sample.rates, i, add_scaled(load(truth.rates, i), gaussian3(draw + 6), noise * RATE_NOISE))
-    error = add_scaled(tilt_error, gaussian3(draw + 9), noise * ATTITUDE_NOISE)
-    store4(sample.attitude, i, turned(load4(truth.attitude, i), error))
+def _blur(truth: Array, sample: Array, lanes: int, noise: Array, spread: Real, draw: int) -> None:
+    for i in range(lanes):
+        store(sample, i, add_scaled(load(truth, i), gaussian3(draw + i), noise[i] * spread))
+
+
+@inline
+def measure(truth: Block, sample: Block, lanes: int, noise: Array, tilt_error: Array, draw: int) -> None:
+    """Write a measurement of `truth` into `sample`, using random numbers from `draw` on."""
+    _blur(tilt_error, sample.rates, lanes, noise, ATTITUDE_NOISE, draw)  # for want of another place
+    for i in range(lanes):
+        store4(sample.attitude, i, turned(load4(truth.attitude, i), load(sample.rates, i)))
+    _blur(truth.position, sample.position, lanes, noise, POSITION_NOISE, draw + 3 * LANES)
+    _blur(truth.velocity, sample.velocity, lanes, noise, VELOCITY_NOISE, draw + 6 * LANES)
+    _blur(truth.rates, sample.rates, lanes, noise, RATE_NOISE, draw + 9 * LANES)

@@ -14,8 +14,11 @@ from quadtool_bridge.autonomy.lanes import (
     block_type,
     blocks,
     columns,
+    lanes_in,
     load,
+    load4,
     put,
+    scratch,
     store,
     store4,
 )
@@ -24,11 +27,11 @@ from quadtool_bridge.autonomy.vectors import GRAVITY, ONE, F, Real, add_scaled, 
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.airframe import MAX_DELAY, Airframe
 from quadtool_sim.cores import spread
-from quadtool_sim.noise import gaussian3, scrambled
+from quadtool_sim.noise import U, gaussian3, scrambled
 from quadtool_sim.vehicle.body import BODY, advance
 from quadtool_sim.vehicle.conditions import Conditions, standard
-from quadtool_sim.vehicle.estimator import LATENCY, RATE, measure
-from quadtool_sim.vehicle.rate_loop import RATE_LOOP, throttles
+from quadtool_sim.vehicle.estimator import DRAWS, LATENCY, RATE, measure
+from quadtool_sim.vehicle.rate_loop import RATE_LOOP, set_throttles
 
 STEPS_PER_TICK = 2
 PHYSICS_HZ = CONTROL_HZ * STEPS_PER_TICK
@@ -36,6 +39,8 @@ DT = F(1 / PHYSICS_HZ)
 STEPS_PER_SAMPLE = PHYSICS_HZ // RATE
 LATENCY_STEPS = math.ceil(LATENCY * PHYSICS_HZ)
 QUEUED_TICKS = round(MAX_DELAY * CONTROL_HZ) + 1
+THREAD_WORK = 64  # ticks of a block that are worth waking a thread for
+GOLDEN = 0x9E3779B9  # sets neighbouring seeds far apart, since each block takes the next stream
 GUST_TIME = 2.0  # s over which gusts are correlated
 GUST_KEPT = F(math.exp(-1 / RATE / GUST_TIME))
 GUST_FRESH = F(math.sqrt(1 - GUST_KEPT**2))
@@ -59,40 +64,44 @@ VEHICLES = np.dtype(
         ("estimate", STATE),
     ]
 )
+_ROWS = np.dtype([("row", np.uint32, LANES)])
+Clock = tuple[int, int, int]  # the tick, how many there are in a second, and the stream of noise
 
 
 @inline
-def _take_delayed_setpoints(vehicles: Block, step: int, hz: int) -> None:
-    around, loop = vehicles.surroundings, vehicles.loop
+def _take_delayed_setpoints(vehicles: Block, lanes: int, step: int, hz: int) -> None:
+    around, loop, rows = vehicles.surroundings, vehicles.loop, scratch(_ROWS).row
     now = np.int32(step % (QUEUED_TICKS * PHYSICS_HZ) + QUEUED_TICKS * PHYSICS_HZ)
-    for i in range(LANES):
-        sent = np.uint32(np.int32(now - np.int32(around.delay[i])) * np.int32(hz))
-        slot = np.uint32(sent // np.uint32(PHYSICS_HZ)) % np.uint32(QUEUED_TICKS)
-        for k in range(4):
-            loop.setpoint[k, i] = around.queue[4 * slot + k, i]
+    for i in range(lanes):
+        sent = U(np.int32(now - np.int32(around.delay[i])) * np.int32(hz))
+        rows[i] = U(U(sent // U(PHYSICS_HZ)) % U(QUEUED_TICKS)) * U(4)
+    for i in range(lanes):
+        store4(loop.setpoint, i, load4(around.queue[rows[i] :], i))
 
 
 @inline
-def _sample(vehicles: Block, draw: int) -> None:
+def _sample(vehicles: Block, lanes: int, draw: int) -> None:
     around, body = vehicles.surroundings, vehicles.body
     vehicles.older_sample = vehicles.newest_sample
-    for i in range(LANES):
-        measure(vehicles.truth, vehicles.newest_sample, i, around.noise[i], load(around.tilt_error, i), draw + 16 * i)
+    measure(vehicles.truth, vehicles.newest_sample, lanes, around.noise, around.tilt_error, draw)
+    for i in range(lanes):
         kept = scale(load(body.gust, i), GUST_KEPT)
-        store(body.gust, i, add_scaled(kept, gaussian3(draw + 16 * i + 12), GUST_FRESH * around.gust[i]))
+        store(body.gust, i, add_scaled(kept, gaussian3(draw + DRAWS * LANES + i), GUST_FRESH * around.gust[i]))
 
 
 @inline
-def _tick(vehicles: Block, tick: int, hz: int, stream: int) -> None:
+def fly_tick(vehicles: Block, command: Block, lanes: int, thrust_curve: tuple[Real, Real], clock: Clock) -> None:
     """At a rate that does not divide that of the physics, a tick begins with the next physics step."""
+    (max_thrust, curve), (tick, hz, stream) = thrust_curve, clock
+    queued = vehicles.surroundings.queue[4 * (tick % QUEUED_TICKS) :]
+    for i in range(lanes):
+        store4(queued, i, (*load(command.rates, i), least(ONE, speed_for(command.thrust[i] / max_thrust, curve))))
     for step in range(-(-tick * PHYSICS_HZ // hz), -(-(tick + 1) * PHYSICS_HZ // hz)):
-        _take_delayed_setpoints(vehicles, step, hz)
-        for i in range(LANES):
-            store4(vehicles.body.throttles, i, throttles(vehicles.loop, vehicles.truth, i, DT))
-        for i in range(LANES):
-            advance(vehicles.body, vehicles.truth, i, DT)
+        _take_delayed_setpoints(vehicles, lanes, step, hz)
+        set_throttles(vehicles.loop, vehicles.truth, vehicles.body.throttles, lanes, DT)
+        advance(vehicles.body, vehicles.truth, lanes, DT)
         if (step + 1) % STEPS_PER_SAMPLE == 0:
-            _sample(vehicles, scrambled(stream + step))
+            _sample(vehicles, lanes, scrambled(scrambled(stream) + step))
         if (step + 1 - LATENCY_STEPS) % STEPS_PER_SAMPLE == 0:
             vehicles.estimate = vehicles.older_sample
 
@@ -103,28 +112,22 @@ def _fly(
     stop: int,
     fleet: Array,
     commands: Array,
-    max_thrust: Real,
-    curve: Real,
-    tick: int,
+    count: int,
+    thrust_curve: tuple[Real, Real],
+    clock: Clock,
     ticks: int,
-    hz: int,
-    seed: int,
 ) -> None:
+    tick, hz, stream = clock
     for b in range(first, stop):
-        vehicles, command = fleet[b], commands[b]
         for now in range(tick, tick + ticks):
-            queue, row = vehicles.surroundings.queue, 4 * (now % QUEUED_TICKS)
-            for i in range(LANES):
-                queue[row, i], queue[row + 1, i], queue[row + 2, i] = load(command.rates, i)
-                queue[row + 3, i] = least(ONE, speed_for(command.thrust[i] / max_thrust, curve))
-            _tick(vehicles, now, hz, scrambled(seed + b))
+            fly_tick(fleet[b], commands[b], lanes_in(b, count), thrust_curve, (now, hz, stream + b))
 
 
 @kernel
-def _drive(fleet: Array, dt: Real) -> None:
+def drive(fleet: Array, count: int, dt: Real) -> None:
+    """Step the bodies alone, at the throttles that they have."""
     for b in range(len(fleet)):
-        for i in range(LANES):
-            advance(fleet[b].body, fleet[b].truth, i, dt)
+        advance(fleet[b].body, fleet[b].truth, lanes_in(b, count), dt)
 
 
 @kernel
@@ -143,8 +146,8 @@ class Fleet:
         self.vehicles = blocks(VEHICLES, count)
         self.ticks = np.zeros((), np.int64)
         self.reseed(seed)
-        self._throttle_curve = F(airframe.max_thrust), F(airframe.rotors.curve)
-        self.hover_throttle = float(throttle_for(F(GRAVITY), *self._throttle_curve))
+        self._thrust_curve = F(airframe.max_thrust), F(airframe.rotors.curve)
+        self.hover_throttle = float(throttle_for(F(GRAVITY), *self._thrust_curve))
         self.reset(np.arange(len(self.vehicles) * LANES), Conditions(), position=(0, 0, 0))
 
     @classmethod
@@ -165,7 +168,7 @@ class Fleet:
 
     def reseed(self, seed: int) -> None:
         """Begin another stream of noise and gusts, at tick 0."""
-        self.ticks[...], self._stream = 0, int(np.random.default_rng(seed).integers(2**31))
+        self.ticks[...], self._stream = 0, seed * GOLDEN % 2**32
 
     def reset(
         self,
@@ -186,14 +189,19 @@ class Fleet:
 
     def tick(self, commands: Array, ticks: int = 1) -> None:
         """Send `COMMAND` blocks to the rate loops, and fly for some ticks."""
-        arguments = self.vehicles, commands, *self._throttle_curve, int(self.ticks), ticks, self.hz, self._stream
-        spread(_fly, len(self.vehicles), max(1, 64 // ticks), *arguments)
-        self.ticks += ticks
+        arguments = self.vehicles, commands, self.count, self._thrust_curve, self.take_ticks(ticks), ticks
+        spread(_fly, len(self.vehicles), -(-THREAD_WORK // ticks), *arguments)
+
+    def take_ticks(self, ticks: int) -> Clock:
+        """The clock at the start of so many ticks, which the caller is to fly."""
+        now = self.ticks.item()
+        self.ticks[()] = now + ticks
+        return now, self.hz, self._stream
 
     def drive(self, motor_commands: ArrayLike, dt: float) -> None:
         """Step the bodies alone, for an autopilot that runs its own rate loop and estimator."""
         put(self.vehicles["body"]["throttles"], motor_commands)
-        _drive(self.vehicles, F(dt))
+        drive(self.vehicles, self.count, F(dt))
 
     def _parts(self, conditions: Conditions, rates: ArrayLike) -> dict[str, dict[str, ArrayLike]]:
         frame, c = self.airframe, conditions

@@ -1,8 +1,11 @@
-"""A model of PX4's rate controller and its mixer with airmode off, for one lane of a block."""
+"""A model of PX4's rate controller and its mixer with airmode off, for the lanes of a block."""
 
 import math
 
-from quadtool_bridge.autonomy.lanes import Block, block_type
+import numpy as np
+
+from quadtool_bridge.autonomy.lanes import Array, Block, block_type, load4, store, store4
+from quadtool_bridge.autonomy.series import bits_of
 from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Quat, Real, clip, least, most
 from quadtool_bridge.jit import inline
 
@@ -38,40 +41,36 @@ def _shifted(u: Quat, signs: Quat, amount: Real) -> Quat:
 
 
 @inline
-def _clipped(u: Quat, ceiling: Real) -> Quat:
-    return clip(u[0], ZERO, ceiling), clip(u[1], ZERO, ceiling), clip(u[2], ZERO, ceiling), clip(u[3], ZERO, ceiling)
+def _relief(low: Real, high: Real) -> Real:
+    """The shift that best meets a least and a greatest, which may conflict."""
+    return most(low, ZERO) + least(high, ZERO)
 
 
 @inline
-def _excess(u: Quat, signs: Quat, ceiling: Real) -> Quat:
-    v = _clipped(u, ceiling)
-    return (v[0] - u[0]) * signs[0], (v[1] - u[1]) * signs[1], (v[2] - u[2]) * signs[2], (v[3] - u[3]) * signs[3]
+def _any_saturated(throttles: Array, lanes: int) -> bool:
+    greatest = np.uint32(0)  # a negative float's bits are those of a great number
+    for i in range(lanes):
+        for rotor in range(4):
+            greatest = max(greatest, np.uint32(bits_of(throttles[rotor, i])))
+    return bool(greatest > bits_of(ONE))
 
 
 @inline
-def _relief(u: Quat, signs: Quat, ceiling: Real) -> Real:
-    """The shift along `signs` that best brings the throttles back into range."""
-    a, b, c, d = _excess(u, signs, ceiling)
-    return least(least(least(a, b), least(c, d)), ZERO) + most(most(most(a, b), most(c, d)), ZERO)
-
-
-@inline
-def _desaturated(u: Quat, signs: Quat, ceiling: Real) -> Quat:
-    u = _shifted(u, signs, _relief(u, signs, ceiling))
-    return _shifted(u, signs, HALF * _relief(u, signs, ceiling))
-
-
-@inline
-def _with_less_thrust(u: Quat) -> Quat:
-    return _desaturated(u, COLLECTIVE, ONE) if _relief(u, COLLECTIVE, ONE) <= ZERO else u
-
-
-@inline
-def _mixed(roll: Real, pitch: Real, yaw: Real, throttle: Real) -> Quat:
-    """Thrust gives way to roll and pitch, but is never raised for them. Yaw comes last."""
-    u = _shifted(_shifted((throttle, throttle, throttle, throttle), ROLL, roll * TILT_MIX), PITCH, pitch * TILT_MIX)
-    u = _desaturated(_desaturated(_with_less_thrust(u), ROLL, ONE), PITCH, ONE)
-    return _with_less_thrust(_desaturated(_shifted(u, YAW, yaw), YAW, YAW_CEILING))
+def _desaturate(throttles: Array, lanes: int, signs: Quat, ceiling: Real, only_down: bool) -> None:
+    """Shift the throttles along `signs`, to bring them back between 0 and `ceiling`. PX4 does so in two goes."""
+    half = HALF * ceiling
+    for i in range(lanes):
+        u = load4(throttles, i)
+        a, b, c, d = (
+            (u[0] - half) * signs[0],
+            (u[1] - half) * signs[1],
+            (u[2] - half) * signs[2],
+            (u[3] - half) * signs[3],
+        )
+        low, high = -half - least(least(a, b), least(c, d)), half - most(most(a, b), most(c, d))
+        first = _relief(low, high)
+        shift = first + HALF * _relief(low - first, high - first)
+        store4(throttles, i, _shifted(u, signs, ZERO if only_down & (first > ZERO) else shift))
 
 
 @inline
@@ -89,12 +88,30 @@ def _torque(loop: Block, state: Block, i: int, axis: int, dt: Real) -> Real:
 
 
 @inline
-def throttles(loop: Block, state: Block, i: int, dt: Real) -> Quat:
-    """Run the loop once, and return the four motor commands."""
-    roll, pitch = _torque(loop, state, i, 0, dt), _torque(loop, state, i, 1, dt)
-    loop.yaw_torque[i] += (_torque(loop, state, i, 2, dt) - loop.yaw_torque[i]) * dt / (dt + loop.yaw_lag[i])
-    u0, u1, u2, u3 = u = _clipped(_mixed(roll, pitch, loop.yaw_torque[i], loop.setpoint[3, i]), ONE)
-    loop.unallocated[0, i] = roll - (u1 + u2 - u0 - u3) * (F(0.25) / TILT_MIX)
-    loop.unallocated[1, i] = pitch - (u0 + u2 - u1 - u3) * (F(0.25) / TILT_MIX)
-    loop.unallocated[2, i] = loop.yaw_torque[i] - (u0 + u1 - u2 - u3) * F(0.25)
-    return u
+def set_throttles(loop: Block, state: Block, throttles: Array, lanes: int, dt: Real) -> None:
+    """Run the loop once. Thrust gives way to roll and pitch, but is never raised for them. Yaw comes last."""
+    for i in range(lanes):
+        roll, pitch = _torque(loop, state, i, 0, dt), _torque(loop, state, i, 1, dt)
+        loop.yaw_torque[i] += (_torque(loop, state, i, 2, dt) - loop.yaw_torque[i]) * dt / (dt + loop.yaw_lag[i])
+        store(loop.unallocated, i, (roll, pitch, loop.yaw_torque[i]))
+        lift = loop.setpoint[3, i]
+        store4(
+            throttles, i, _shifted(_shifted((lift, lift, lift, lift), ROLL, roll * TILT_MIX), PITCH, pitch * TILT_MIX)
+        )
+    if _any_saturated(throttles, lanes):
+        _desaturate(throttles, lanes, COLLECTIVE, ONE, True)
+        _desaturate(throttles, lanes, ROLL, ONE, False)
+        _desaturate(throttles, lanes, PITCH, ONE, False)
+    for i in range(lanes):
+        store4(throttles, i, _shifted(load4(throttles, i), YAW, loop.yaw_torque[i]))
+    if _any_saturated(throttles, lanes):
+        _desaturate(throttles, lanes, YAW, YAW_CEILING, False)
+        _desaturate(throttles, lanes, COLLECTIVE, ONE, True)
+    for i in range(lanes):
+        u0, u1, u2, u3 = load4(throttles, i)
+        store4(throttles, i, (clip(u0, ZERO, ONE), clip(u1, ZERO, ONE), clip(u2, ZERO, ONE), clip(u3, ZERO, ONE)))
+    for i in range(lanes):
+        u0, u1, u2, u3 = load4(throttles, i)
+        loop.unallocated[0, i] -= (u1 + u2 - u0 - u3) * (F(0.25) / TILT_MIX)
+        loop.unallocated[1, i] -= (u0 + u2 - u1 - u3) * (F(0.25) / TILT_MIX)
+        loop.unallocated[2, i] -= (u0 + u1 - u2 - u3) * F(0.25)

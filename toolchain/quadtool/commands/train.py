@@ -4,7 +4,6 @@ from pathlib import Path
 
 from quadtool.console import gate_report, gate_summary, say
 from quadtool.importing.airframe_file import printable
-from quadtool.importing.vehicles import is_vehicle, read_vehicle
 from quadtool.learning.trainer import require_device
 from quadtool.training.assignments import values_in
 from quadtool.training.names import title_of
@@ -21,6 +20,8 @@ from quadtool_sim.world.lidar import load_sensor
 
 
 def _airframe(name_or_file: str) -> Airframe:
+    from quadtool.importing.vehicles import is_vehicle, read_vehicle  # slow to import
+
     if not is_vehicle(name_or_file):
         return load_airframe(name_or_file)
     airframe, notes = read_vehicle(Path(name_or_file))

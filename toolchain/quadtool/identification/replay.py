@@ -14,7 +14,7 @@ from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.vehicle.body import acceleration_of, advance
 from quadtool_sim.vehicle.fleet import DT, PHYSICS_HZ, VEHICLES, Fleet
-from quadtool_sim.vehicle.rate_loop import throttles
+from quadtool_sim.vehicle.rate_loop import set_throttles
 
 ALOFT = F(0), F(0), F(-100)
 BEFORE_STEP, AFTER_STEP = 0.5, 2.5  # s
@@ -64,9 +64,8 @@ def _replay(fleet: Array, steps: Array, delays: Array, attitude_gains: Array, pe
             store(state.velocity, i, velocity)
             store4(state.attitude, i, attitude)
             body.discharged[i] = step.discharged
-            store4(body.throttles, i, throttles(loop, state, i, DT))
-        for i in range(count):
-            advance(body, state, i, DT)
+        set_throttles(loop, state, body.throttles, count, DT)
+        advance(body, state, count, DT)
         for i in range(count):
             store(force, i, _specific_force(body, i, velocity, attitude))
         for k in range(3):

@@ -1,28 +1,15 @@
 """A hidden layer's bias and SiLU, forward and backward. Tensors are (member, unit, batch)."""
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.autonomy.scene import real_of
-from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Real, clip
-from quadtool_bridge.jit import inline, kernel
+from quadtool_bridge.autonomy.series import exponential
+from quadtool_bridge.autonomy.vectors import ONE, ZERO, F, clip
+from quadtool_bridge.jit import kernel
 
 SATURATION = F(30)  # of the logistic function; farther out its products would be denormal, and slow
-
-
-@inline
-def _exp(x: Real) -> Real:
-    """To a few parts in ten million, as a power of two times a polynomial, since the library's does not vectorise."""
-    power = x * F(1 / math.log(2))
-    whole = np.floor(power + HALF)
-    f = power - whole
-    series = F(0.05550713) + f * (F(0.009675541) + f * F(0.001327647))
-    series = F(1.00000007) + f * (F(0.69314697) + f * (F(0.24022120) + f * series))
-    return series * real_of(np.int32(whole + F(127)) << np.int32(23))
 
 
 @kernel
@@ -31,7 +18,7 @@ def _forward(values: Array, biases: Array, slopes: Array) -> None:
         bias = biases[unit]
         for column in range(values.shape[1]):
             x = values[unit, column] + bias
-            share = ONE / (ONE + _exp(clip(-x, -SATURATION, SATURATION)))
+            share = ONE / (ONE + exponential(clip(-x, -SATURATION, SATURATION)))
             values[unit, column], slopes[unit, column] = x * share, share + x * share * (ONE - share)
 
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.lanes import CACHE_LINE, Array
 from quadtool_bridge.autonomy.vectors import ONE, ZERO, F, Real
 from quadtool_bridge.jit import kernel
 from quadtool_sim.noise import scrambled
 
 GOES_ON, TERMINATED, TRUNCATED, RESTART = range(4)
-CACHE_LINE = 16  # floats
 
 
 @kernel

@@ -16,7 +16,7 @@ from quadtool.learning.sac import Sac, SacWithValue
 from quadtool.learning.settings import DdpgSettings, SacSettings, Settings
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.errors import FlightError, InputError
-from quadtool_sim.tasks.task import Task, scaled
+from quadtool_sim.tasks.task import Scaled, Task
 
 
 def require_device(device: str) -> None:
@@ -48,7 +48,8 @@ class Trainer:
 
     def steps(self) -> Iterator[tuple[Array, Array]]:
         """Train to the end, yielding each step's rewards and ends of episodes. A checkpoint may be taken then."""
-        learner, observations = self.learner, scaled(self.task)
+        learner, scaled = self.learner, Scaled(self.task)
+        observations = scaled.now()
         while self.steps_taken < learner.step_count:
             self._unused["state"]["counter"][-1] = self.steps_taken + 1  # a stream for each step
             self._rng.bit_generator.state = self._unused
@@ -58,7 +59,7 @@ class Trainer:
                     raise FlightError(f"learning diverged at update {learner.updates}: lower the learning rates")
                 rewards, terminated, truncated = self.task.step(actions, self._rng)
                 learner.replay.add(observations, stored, rewards, terminated, truncated)
-                learner.learn(observations := scaled(self.task))
+                learner.learn(observations := scaled.now())
             yield rewards, terminated | truncated
 
     def policy(self) -> FrozenActor:

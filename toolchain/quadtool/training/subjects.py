@@ -9,7 +9,6 @@ import torch
 from quadtool.evaluation.controller_gate import controller_gate
 from quadtool.evaluation.course import Entrant
 from quadtool.evaluation.planner_gate import planner_gate
-from quadtool.export.graphs import to_onnx
 from quadtool.learning.actor import FrozenActor
 from quadtool.learning.settings import DdpgSettings, PpoSettings, SacSettings, Settings
 from quadtool.learning.trainer import Trainer
@@ -75,9 +74,8 @@ class Bench:
 
     def trainer(self, subject: Subject, settings: Settings, controller: FrozenActor | None, device: str) -> Trainer:
         """A planner needs the `controller` that it flies over."""
-        torch.set_num_threads(
-            1
-        )  # the products are too small to share, and the result then does not depend on the cores
+        # The products are too small to share, and the result then does not depend on the cores.
+        torch.set_num_threads(1)
         return Trainer(self._task(subject, settings.environments, controller), settings, self.seed, device)
 
     def gate(self, subject: Subject, policy: FrozenActor, controller: FrozenActor | None) -> Gate:
@@ -90,6 +88,8 @@ class Bench:
 
     def entrant(self, controller: FrozenActor | None, planner: FrozenActor | None) -> Entrant:
         """A single layer flies in the controller's place. With no planner, the MPC baseline steers."""
+        from quadtool.export.graphs import to_onnx  # slow to import, for a controller alone
+
         if self.variant.single_layer:
             controller, planner = planner, None
         assert controller

@@ -1,0 +1,78 @@
+"""Numba's compiler, made to optimise code only once.
+
+Numba optimises each function and makes its machine code, and then does both again in every caller. Here a function
+that is inlined stays a draft until it reaches the kernel that Python calls. Its loops are then vectorised with their
+bounds known, and their arrays known to be apart.
+"""
+
+import gc
+from typing import Any
+
+from llvmlite import binding
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.registry import CPUDispatcher
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout  # and leave the rest to the passes over the whole module
+
+    def _optimize_final_module(self) -> None:
+        inliner = binding.create_new_module_pass_manager()
+        inliner.add_always_inliner_pass()
+        inliner.run(self._final_module, self._codegen._pass_builder())
+        super()._optimize_functions(self._final_module)
+        super()._optimize_final_module()
+
+
+class _Draft(_Library):
+    def _optimize_final_module(self) -> None:
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.run(self._final_module, self._codegen._pass_builder())
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # which keeps a copy for the callers
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class KernelCompiler(Compiler):
+    library_type: Any = _Library
+
+    def define_pipelines(self) -> Any:
+        self.state.library = self.library_type(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
+class DraftCompiler(KernelCompiler):
+    library_type = _Draft
+
+
+class Kernel(CPUDispatcher):
+    """Python calls its machine code, and other kernels inline its draft."""
+
+    draft: CPUDispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.draft._numba_type_
+
+    def __reduce__(self) -> Any:
+        return self.py_func.__qualname__  # by name, as a function is
+
+    def compile(self, signature: Any) -> Any:
+        collects = gc.isenabled()
+        gc.disable()  # the compiler makes millions of objects, and keeps most of them
+        try:
+            return super().compile(signature)
+        finally:
+            if collects:
+                gc.enable()
