@@ -6,6 +6,7 @@ from itertools import count
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from contests import Work
 
@@ -15,7 +16,7 @@ UPDATES = 32  # in a call
 
 class Noise(gymnasium.Env):
     observation_space, action_space = (gymnasium.spaces.Box(-1, 1, (n,)) for n in (FEATURES, ACTIONS))
-    _rng = np.random.default_rng(0)
+    spec, _rng = EnvSpec("Noise", max_episode_steps=1000), np.random.default_rng(0)
 
     def reset(self, **_: object) -> tuple:
         return self._rng.random(FEATURES, np.float32), {}

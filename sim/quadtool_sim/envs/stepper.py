@@ -20,9 +20,10 @@ RENDER_MODES = ["rgb_array"]
 @lean_kernel
 def _accept(actions: Array, given: Array) -> bool:
     """Clip what is given into `actions`, and say whether it was all finite."""
-    given, actions, infinite = given.ravel(), actions.ravel(), np.int32(0)
-    for k in range(len(given)):
-        actions[k], infinite = clip(given[k], -ONE, ONE), np.int32(infinite | (not abs(given[k]) < F(np.inf)))
+    infinite = np.int32(0)
+    for k in range(given.size):
+        actions.flat[k] = clip(given.flat[k], -ONE, ONE)
+        infinite = np.int32(infinite | (not abs(given.flat[k]) < F(np.inf)))
     return not infinite
 
 

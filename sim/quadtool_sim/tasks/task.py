@@ -53,9 +53,8 @@ class Task(Protocol):
 @lean_kernel
 def _scale(observations: Array, factors: Array, out: Array) -> None:
     for first in range(0, observations.size, len(factors)):
-        given, wanted = observations.ravel()[first : first + len(factors)], out.ravel()[first:]
-        for k in range(len(given)):
-            wanted[k] = clip(given[k] * factors[k], F(-INPUT_LIMIT), F(INPUT_LIMIT))
+        for k in range(min(len(factors), observations.size - first)):
+            out.flat[first + k] = clip(observations.flat[first + k] * factors[k], F(-INPUT_LIMIT), F(INPUT_LIMIT))
 
 
 class Scaled:
