@@ -85,9 +85,9 @@ def _parse(text: str, loads: Callable[[str], Any], path: Path) -> Any:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is whole."""
-    unfinished = path.with_name(f".{path.name}.partial")
+def replacing(path: Path, writer: str = "") -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is whole. Rivals need different `writer`s."""
+    unfinished = path.with_name(f".{path.name}{writer}.partial")
     try:
         with unfinished.open("wb") as file:
             yield file
@@ -99,5 +99,5 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_json(path: Path, model: BaseModel) -> None:
-    with replacing(path) as file:
+    with replacing(path, f".{os.getpid()}") as file:
         file.write(model.model_dump_json(indent=1).encode() + b"\n")

@@ -10,10 +10,11 @@ from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import huber_loss, mse_loss, silu
 
 from helpers import airframe
-from quadtool.learning.actor import LOG_STD_MIDDLE, LOG_STD_SPAN
 from quadtool.learning.adam import Adam
 from quadtool.learning.learner import Widths
-from quadtool.learning.network import Network, Pass
+from quadtool.learning.network import Network
+from quadtool.learning.passes import pass_of
+from quadtool.learning.sampler import LOG_STD_MIDDLE, LOG_STD_SPAN
 from quadtool.learning.trainer import learner_for
 from quadtool.training.subjects import settings_for
 
@@ -171,5 +172,5 @@ def test_the_activation_is_silu_however_large_the_sum(device):
     network = Network((1, 1, 1), 1, device)
     network.parameters[:] = tensor([1.0, 0, 1, 0])
     torch.testing.assert_close(
-        tensor(Pass(network, sums[None]).forward()[0, 0]), silu(tensor(sums)), atol=1e-7, rtol=1e-6
+        tensor(pass_of(network, sums[None]).forward()[0, 0]), silu(tensor(sums)), atol=1e-7, rtol=1e-6
     )

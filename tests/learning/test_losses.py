@@ -33,7 +33,7 @@ def close(tensor, expected):
 
 @pytest.fixture
 def no_noise(monkeypatch):
-    monkeypatch.setattr("quadtool.learning.actor.noise_like", lambda array, _: np.zeros_like(array))
+    monkeypatch.setattr("quadtool.learning.sampler.noise_like", lambda array, _: np.zeros_like(array))
 
 
 TWIN = [1, 2, 3, 1, 0, 1]  # Q₁ = s + 2a, and Q₂ = 3s + a + 1

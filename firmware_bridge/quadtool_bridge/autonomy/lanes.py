@@ -50,11 +50,15 @@ COMMAND = block_type(
 )
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> Array:
+    """They begin a cache line, so that no vector straddles two."""
+    memory = np.zeros(math.prod(shape) * dtype.itemsize + 4 * CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % (4 * CACHE_LINE))
+
+
 def blocks(dtype: np.dtype, count: int, *more_axes: int) -> Array:
-    """Zeroed blocks with room for `count` vehicles. They begin a cache line, so that no vector straddles two."""
-    shape, line = (-(-count // LANES), *more_axes), 4 * CACHE_LINE
-    memory = np.zeros(math.prod(shape) * dtype.itemsize + line, np.uint8)
-    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % line)
+    """Zeroed blocks with room for `count` vehicles."""
+    return aligned_zeros((-(-count // LANES), *more_axes), dtype)
 
 
 @intrinsic

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.vectors import HALF, ONE, TWO, F, Real
+from quadtool_bridge.autonomy.vectors import ONE, TWO, F, Real, clip
 from quadtool_bridge.jit import inline
 
 _MANTISSA, _ROOT_OF_HALF = np.int32(23), F(math.sqrt(0.5)).view(np.int32)
@@ -25,11 +25,16 @@ def real_of(bits: np.int32) -> Real:
 def exponential(x: Real) -> Real:
     """Of a number from −87 to 87."""
     power = x * F(1 / math.log(2))
-    whole = np.floor(power + HALF)
+    whole = np.rint(power)
     f = power - whole
     series = F(0.05550713) + f * (F(0.009675541) + f * F(0.001327647))
     series = F(1.00000007) + f * (F(0.69314697) + f * (F(0.24022120) + f * series))
-    return series * real_of(np.int32(whole + F(127)) << _MANTISSA)
+    return series * real_of(np.int32(np.int32(whole) + 127) << _MANTISSA)
+
+
+@inline
+def tanh(x: Real) -> Real:
+    return ONE - TWO / (ONE + exponential(clip(TWO * x, F(-30), F(30))))
 
 
 @inline

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from quadtool_bridge.autonomy.lanes import LANES, Array, Block, load, load4, quaternion, vector
+from quadtool_bridge.autonomy.lanes import LANES, Array, Block, column, load, load4, quaternion, vector, write_column
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.vectors import (
     HALF,
@@ -13,7 +13,6 @@ from quadtool_bridge.autonomy.vectors import (
     TINY,
     ZERO,
     F,
-    Quat,
     Real,
     Vec,
     add,
@@ -39,6 +38,15 @@ from quadtool_sim.world.shapes import BOX, CYLINDER, MISS, SPHERE, centre_at, in
 FAN_SPACING = 1.0  # degrees; a pole of 10 cm radius spans 1.15° at 10 m
 FAN_RAYS, BUNCH = 32, 8  # rays are traced a bunch at a time
 PRESETS = Path(__file__).parents[1] / "presets" / "sensors"
+
+
+Axes = tuple[Vec, Vec, Vec]  # the sensor's forward, right and down
+
+
+@inline
+def _seen_along(axes: Axes, from_place: Vec) -> Vec:
+    """A place in the sensor's frame."""
+    return -dot(axes[0], from_place), -dot(axes[1], from_place), -dot(axes[2], from_place)
 
 
 @inline
@@ -71,48 +79,54 @@ def _bunches_around(middle: Vec, bulk: Real, rays: Array) -> tuple[int, int]:
 
 
 @inline
-def _fans_around(middle: Vec, bulk: Real, fans: Array, rays: Array) -> tuple[int, int]:
-    """The fans that may cut a sphere, given in the sensor's frame."""
-    level, count = math.sqrt(middle[0] * middle[0] + middle[1] * middle[1]), fans.shape[1]
-    above = level * rays[1, 0] - middle[2] * rays[0, 0]  # how far it is outside the top ray, and the bottom one
-    below = middle[2] * rays[0, -1] - level * rays[1, -1]
-    if level <= F(1.05) * bulk:
-        return 0, count
-    beside = abs(middle[1]) * fans[0, -1] - middle[0] * fans[1, -1] if fans[0, -1] > ZERO else ZERO
-    if most(most(above, below), beside) > bulk:
-        return 0, 0
-    first = bearing(fans[1, 0], fans[0, 0])
-    per_radian = F(count - 1) / (-F(2) * first)
-    at = (bearing(middle[1], middle[0]) - first) * per_radian
-    spread = bearing(bulk, math.sqrt(level * level - bulk * bulk)) * per_radian + F(0.05)
-    if first < F(-1.5):  # wide enough for a shape behind to reach in from both sides
-        return (
-            (0, count) if at < spread or at + spread > F(count - 1) else (math.ceil(at - spread), int(at + spread) + 1)
+def _fans_around(spheres: Array, found: int, reach: Real, fans: Array, rays: Array, spans: Array) -> None:
+    """For spheres in the sensor's frame, with squared radii: the first of the fans that may cut each, and the stop."""
+    count, first = F(fans.shape[1]), bearing(fans[1, 0], fans[0, 0])
+    per_radian, wide = (
+        (count - ONE) / (-F(2) * first),
+        first < F(-1.5),
+    )  # enough for a shape to reach in from both sides
+    top, bottom = (rays[0, 0], rays[1, 0]), (rays[0, -1], rays[1, -1])
+    side = (fans[0, -1], fans[1, -1]) if fans[0, -1] > ZERO else (ZERO, ZERO)
+    for k in range(found):
+        (x, y, z), bulk = column(spheres, k), math.sqrt(spheres[3, k])
+        level = math.sqrt(x * x + y * y)
+        above, below, beside = (
+            level * top[1] - z * top[0],
+            z * bottom[0] - level * bottom[1],
+            abs(y) * side[0] - x * side[1],
         )
-    return max(math.ceil(at - spread), 0), min(math.floor(at + spread) + 1, count)
+        at = (bearing(y, x) - first) * per_radian
+        spread = bearing(bulk, math.sqrt(most(level * level - bulk * bulk, ZERO))) * per_radian + F(0.05)
+        over = level <= F(1.05) * bulk
+        whole = over | (wide & ((at < spread) | (at + spread > count - ONE)))
+        unseen = (norm((x, y, z)) > reach + bulk) | ((most(most(above, below), beside) > bulk) & (not over))
+        stop = count if whole else least(np.floor(at + spread) + ONE, count)
+        spans[0, k], spans[1, k] = ZERO if whole else most(np.ceil(at - spread), ZERO), ZERO if unseen else stop
 
 
 @inline
-def _trace(shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, rays: Array, ranges: Array) -> None:
+def _part_in_range(shape: Block, origin: Vec, reach: Real) -> tuple[Vec, Vec]:
+    """Only that part of a tall shape can be hit. Returns its half sizes, and the sensor's place from its centre."""
+    top, bottom = most(-shape.half[2], origin[2] - reach), least(shape.half[2], origin[2] + reach)
+    half = shape.half[0], shape.half[1], HALF * most(bottom - top, ZERO)
+    return half, (origin[0], origin[1], origin[2] - HALF * (bottom + top))
+
+
+@inline
+def _trace(
+    shape: Block, origin: Vec, axes: Axes, reach: Real, span: tuple[Real, Real], fans: Array, rays: Array, ranges: Array
+) -> None:
     """Shorten `ranges` to one shape. `origin` is the sensor's place from the shape's centre."""
-    half, kind = vector(shape.half), shape.kind
-    # Only the part of a tall shape that is in range can be hit.
-    top, bottom = most(-half[2], origin[2] - reach), least(half[2], origin[2] + reach)
-    part, from_part = (
-        (half[0], half[1], HALF * (bottom - top)),
-        (origin[0], origin[1], origin[2] - HALF * (bottom + top)),
+    half, kind, (part, from_part), (first, stop) = (
+        vector(shape.half),
+        shape.kind,
+        _part_in_range(shape, origin, reach),
+        span,
     )
     bulk = norm(part)
-    if top > bottom or dot(from_part, from_part) > (reach + bulk) ** 2:
-        return
-    middle = to_body(attitude, scale(from_part, -ONE))
-    first, stop = _fans_around(middle, bulk, fans, rays)
-    if first >= stop:
-        return
-    bunches = _bunches_around(middle, bulk, rays)
-    forward = in_own_axes(shape, to_world(attitude, (ONE, ZERO, ZERO)))
-    right = in_own_axes(shape, to_world(attitude, (ZERO, ONE, ZERO)))
-    down = in_own_axes(shape, to_world(attitude, (ZERO, ZERO, ONE)))
+    bunches = _bunches_around(_seen_along(axes, from_part), bulk, rays)
+    forward, right, down = in_own_axes(shape, axes[0]), in_own_axes(shape, axes[1]), in_own_axes(shape, axes[2])
     origin, from_part = in_own_axes(shape, origin), in_own_axes(shape, from_part)
     for f in range(np.uint32(first), np.uint32(stop)):
         ahead = add_scaled(scale(forward, fans[0, f]), right, fans[1, f])
@@ -125,6 +139,40 @@ def _trace(shape: Block, origin: Vec, attitude: Quat, reach: Real, fans: Array, 
                 _trace_fan(CYLINDER, half, origin, ahead, down, rays, bunches, ranges[f])
             else:
                 _trace_fan(SPHERE, half, origin, ahead, down, rays, bunches, ranges[f])
+
+
+@kernel
+def _trace_all(
+    shapes: Array,
+    near: Array,
+    position: Vec,
+    axes: Axes,
+    time: Real,
+    reach: Real,
+    fans: Array,
+    rays: Array,
+    ranges: Array,
+) -> None:
+    spheres, spans = np.empty((4, len(near)), np.float32), np.empty((2, len(near)), np.float32)
+    for k in range(len(near)):
+        shape = shapes[np.uint32(near[k])]
+        part, from_part = _part_in_range(shape, sub(position, centre_at(shape, time)), reach)
+        write_column(spheres, k, _seen_along(axes, from_part))
+        spheres[3, k] = dot(part, part)
+    _fans_around(spheres, len(near), reach, fans, rays, spans)
+    for k in range(len(near)):
+        if spans[0, k] < spans[1, k]:
+            shape = shapes[np.uint32(near[k])]
+            _trace(
+                shape,
+                sub(position, centre_at(shape, time)),
+                axes,
+                reach,
+                (spans[0, k], spans[1, k]),
+                fans,
+                rays,
+                ranges,
+            )
 
 
 @kernel
@@ -154,9 +202,13 @@ def _scan(
         for k in range(len(ranges)):
             descent = dot(down, (xs[k], ys[k], zs[k]))
             ranges[k] = -position[2] / descent if descent > TINY else MISS
-        for k in range(nearby(index, worlds[n], position, reach, found)):
-            shape = index.shapes[found[k]]
-            _trace(shape, sub(position, centre_at(shape, times[n])), attitude, reach, fans, rays, by_fan)
+        axes = (
+            to_world(attitude, (ONE, ZERO, ZERO)),
+            to_world(attitude, (ZERO, ONE, ZERO)),
+            to_world(attitude, (ZERO, ZERO, ONE)),
+        )
+        near = found[: nearby(index, worlds[n], position, reach, found)]
+        _trace_all(index.shapes, near, position, axes, times[n], reach, fans, rays, by_fan)
         stream, scan = scrambled(draw + n), scans[n - first]
         for k in range(len(ranges)):
             ranges[k] = most(ranges[k] + noise * gaussian(stream + k), ZERO) if ranges[k] <= reach else ZERO

@@ -53,6 +53,8 @@ def extents(shapes: Array) -> tuple[Array, Array]:
 
 @inline
 def centre_at(shape: Block, time: Real) -> Vec:
+    if not shape.pace:
+        return vector(shape.centre)
     phase = time * shape.pace
     return add_scaled(vector(shape.centre), vector(shape.leg), ONE - abs(ONE - phase + TWO * np.floor(phase / TWO)))
 
@@ -77,9 +79,9 @@ def distance_to(shape: Block, point: Vec, time: Real) -> Real:
 @inline
 def _slab(origin: Real, direction: Real, half: Real) -> tuple[Real, Real]:
     """Where a ray enters and leaves the space within `half` of a plane."""
-    inverse = ONE / (direction if abs(direction) > TINY else TINY)
-    middle, spread = -origin * inverse, half * abs(inverse)
-    return middle - spread, middle + spread
+    inverse = ONE / (direction + TINY)
+    one, other = (-half - origin) * inverse, (half - origin) * inverse
+    return least(one, other), most(one, other)
 
 
 @inline

@@ -1,6 +1,5 @@
 """The policy, while it learns and once it is frozen."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +9,10 @@ from torch import Tensor
 from torch.nn.functional import linear, silu
 
 from quadtool.learning.arrays import load_arrays, save_arrays
-from quadtool.learning.network import Network, Pass
+from quadtool.learning.network import Network
+from quadtool.learning.passes import pass_of
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_sim.tasks.task import INPUT_LIMIT
-
-LOG_STD_MIDDLE, LOG_STD_SPAN = -2.0, 2.5
 
 
 def noise_like(array: Array, rng: np.random.Generator) -> Array:
@@ -27,13 +25,12 @@ class Actor:
     A centred actor has its mean at all-zero features subtracted, so a vehicle on its target gets exactly no command.
     """
 
-    def __init__(self, network: Network, actions: int, batch: int, centred: bool) -> None:
+    def __init__(self, network: Network, actions: int, batch: int, centred: bool, learns: bool = True) -> None:
         inputs = np.zeros((network.sizes[0], batch + centred), np.float32)
-        self._pass, self._centred = Pass(network, inputs), centred
+        self._pass, self._centred = pass_of(network, inputs, learns), centred
         self._features = inputs[:, :batch]
         both = self._pass.output[0], self._pass.output_gradient[0]
         self._mean, self._mean_gradient = (t[:actions, :batch] for t in both)
-        self._rest, self._rest_gradient = (t[actions:, :batch] for t in both)
         self._centre, self._centre_gradient = (t[:actions, batch:] for t in both)
 
     def means(self, observations: Array) -> Array:
@@ -48,29 +45,6 @@ class Actor:
         if self._centred:
             self._centre_gradient[:] = -mean_gradient.sum(1, keepdims=True)
         self._pass.backward()
-
-
-class Sampler(Actor):
-    """A squashed Gaussian, whose network also gives the spread. Gradients go back through the draw."""
-
-    def draw(self, observations: Array, rng: np.random.Generator) -> Array:
-        means = self.means(observations)
-        self._noise, self._std_share = noise_like(means, rng), np.tanh(self._rest)
-        self._log_std = LOG_STD_MIDDLE + LOG_STD_SPAN * self._std_share
-        self._spread = np.exp(self._log_std) * self._noise
-        self._actions: Array = np.tanh(means + self._spread)
-        return self._actions
-
-    def log_probability(self) -> Array:
-        self._slope = 1 + 1e-6 - self._actions**2
-        terms = np.log(self._slope) + self._log_std + 0.5 * self._noise**2
-        return -0.5 * math.log(2 * math.pi) * len(terms) - terms.sum(0)
-
-    def backward_through_draw(self, action_gradient: Array, weight: float) -> None:
-        """Set the network's gradient for the loss `action_gradient · actions + weight × Σ log_probability`."""
-        gradient = action_gradient * self._slope + 2 * weight * self._actions
-        self._rest_gradient[:] = (gradient * self._spread - weight) * LOG_STD_SPAN * (1 - self._std_share**2)
-        self.backward(gradient)
 
 
 @dataclass

@@ -8,15 +8,15 @@ from torch.optim.adam import adam
 
 from quadtool.learning import network
 from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.autonomy.vectors import F, Real
-from quadtool_bridge.jit import kernel
+from quadtool_bridge.autonomy.vectors import F
+from quadtool_bridge.jit import lean_kernel
 
 EPSILON = 1e-8
 
 
-@kernel
-def _step(arrays: tuple[Array, ...], first: Real, second: Real, rate: Real, correction: Real) -> None:
-    parameters, gradient, mean, square = arrays
+@lean_kernel
+def _step(parameters: Array, gradient: Array, mean: Array, square: Array, settings: tuple[float, ...]) -> None:
+    first, second, rate, correction = F(settings[0]), F(settings[1]), F(settings[2]), F(settings[3])
     for k in range(len(parameters)):
         slope = gradient[k]
         new_mean, new_square = slope + first * (mean[k] - slope), slope**2 + second * (square[k] - slope**2)
@@ -36,7 +36,7 @@ class Adam:
         """Take step `number`, counted from 1."""
         first, second = self._betas
         if self._arrays:
-            _step(self._arrays, F(first), F(second), F(rate / (1 - first**number)), F((1 - second**number) ** -0.5))
+            _step(*self._arrays, (first, second, rate / (1 - first**number), (1 - second**number) ** -0.5))
             return
         parameters, gradients, means, squares = ([tensor] for tensor in self._tensors)
         plain = {"amsgrad": False, "maximize": False, "weight_decay": 0, "eps": EPSILON, "foreach": False}

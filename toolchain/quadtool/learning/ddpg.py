@@ -5,8 +5,8 @@ from torch import Tensor
 
 from quadtool.learning.actor import Actor, noise_like
 from quadtool.learning.learner import Widths, moments
-from quadtool.learning.network import Pass
 from quadtool.learning.off_policy import OffPolicy
+from quadtool.learning.passes import pass_of
 from quadtool.learning.settings import DdpgSettings
 from quadtool_bridge.autonomy.lanes import Array
 
@@ -16,10 +16,10 @@ class Ddpg(OffPolicy):
         super().__init__(settings, widths, rng, device, outputs=widths.actions, critics=1)
         self._settings = settings
         self.target_actor, self.targets = self.actor.twin(), self.critics.twin()
-        self._target_pass = Pass(self.targets, self.batch.later)
+        self._target_pass = pass_of(self.targets, self.batch.later, learns=False)
         self._policy = Actor(self.actor, widths.actions, settings.batch, settings.centred)
-        self._target_policy = Actor(self.target_actor, widths.actions, settings.batch, settings.centred)
-        self._explorer = Actor(self.actor, widths.actions, settings.environments, settings.centred)
+        self._target_policy = Actor(self.target_actor, widths.actions, settings.batch, settings.centred, learns=False)
+        self._explorer = Actor(self.actor, widths.actions, settings.environments, settings.centred, learns=False)
 
     @property
     def state(self) -> list[Tensor]:

@@ -12,6 +12,15 @@ from quadtool.learning.priorities import Priorities
 from quadtool.learning.replay import Replay
 from quadtool.learning.settings import Common
 from quadtool_bridge.autonomy.lanes import Array
+from quadtool_bridge.autonomy.vectors import F, clip
+from quadtool_bridge.jit import lean_kernel
+
+
+@lean_kernel
+def _loss_slopes(values: Array, target: Array, limit: float, factor: float, slopes: Array) -> None:
+    for member in range(len(values)):
+        for n in range(len(target)):
+            slopes[member, 0, n] = F(factor) * clip(values[member, 0, n] - target[n], -F(limit), F(limit))
 
 
 class Widths(NamedTuple):
@@ -67,10 +76,11 @@ class Learner(ABC):
 
     def _regress(self, critic: Pass, target: Array) -> None:
         """Set a critic's gradient for its mean loss against a target."""
-        error, huber = critic.forward() - target, self._common.huber
-        slope = 2 * error if huber is None else np.minimum(np.maximum(error, -huber), huber)
-        weights = 1 if self._weights is None else self._weights
-        np.multiply(slope, weights / self._common.batch, out=critic.output_gradient)
+        huber = self._common.huber
+        limit, factor = (np.inf, 2.0) if huber is None else (huber, 1.0)
+        _loss_slopes(critic.forward(), target.ravel(), limit, factor / self._common.batch, critic.output_gradient)
+        if self._weights is not None:
+            critic.output_gradient *= self._weights
         critic.backward()
 
 

@@ -7,6 +7,7 @@ Only the networks are on the device. What goes in and comes out is NumPy, whose 
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -14,7 +15,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from quadtool.learning.activation import FusedSilu, Silu
 from quadtool_bridge.autonomy.lanes import Array
 
 
@@ -49,64 +49,21 @@ class Network:
         return list(zip(views[::2], views[1::2], strict=True))
 
 
-class _Mirror:
-    """An array, and a tensor of it beside another. On a CPU they are the same memory."""
-
-    def __init__(self, array: Array, beside: Tensor) -> None:
-        self.array, self._host, self._apart = array, torch.from_numpy(array), not on_host(beside)
-        self.tensor = self._host.to(beside.device, copy=self._apart)
-
-    def upload(self) -> None:
-        if self._apart:
-            self.tensor.copy_(self._host)
-
-    def download(self) -> Array:
-        if self._apart:
-            self._host.copy_(self.tensor)
-        return self.array
-
-
-class Pass:
+class Pass(ABC):
     """The buffers for running a network, forward and backward, on one input array that the caller refills."""
 
     def __init__(self, network: Network, inputs: Array) -> None:
-        self._network, own = network, network.parameters
-        *hidden, last = ((network.members, size, inputs.shape[1]) for size in network.sizes[1:])
-        self.output, self.output_gradient = np.zeros((2, *last), np.float32)
-        self._in, self._out, self._back = (_Mirror(each, own) for each in (inputs, self.output, self.output_gradient))
-        self._values = [self._in.tensor.expand(network.members, -1, -1), *map(own.new_empty, hidden)]
-        self._errors = [*map(own.new_empty, hidden), self._back.tensor]
-        self._rows = [tensor.mT for tensor in self._values]
-        self._transposed = [weight.mT for weight, _ in network.layers]
-        silu = FusedSilu if on_host(own) else Silu
-        self._activations = [
-            silu(self._values[k + 1], self._errors[k], network.layers[k][1], network.layer_gradients[k][1])
-            for k in range(len(hidden))
-        ]
+        self._network = network
+        shape = network.members, network.sizes[-1], inputs.shape[1]
+        self.output, self.output_gradient = np.zeros((2, *shape), np.float32)
 
-    def forward(self) -> Array:
-        self._in.upload()
-        for k, activation in enumerate(self._activations):
-            torch.bmm(self._network.layers[k][0], self._values[k], out=self._values[k + 1])
-            activation.forward()
-        weight, bias = self._network.layers[-1]
-        torch.baddbmm(bias, weight, self._values[-1], out=self._out.tensor)
-        return self._out.download()
+    @abstractmethod
+    def forward(self) -> Array: ...
 
+    @abstractmethod
     def backward(self) -> None:
         """From `output_gradient` to the network's `gradient`."""
-        self._propagate()
-        for error, rows, (weight, _) in zip(self._errors, self._rows, self._network.layer_gradients, strict=True):
-            torch.bmm(error, rows, out=weight)
-        torch.sum(self._errors[-1], 2, keepdim=True, out=self._network.layer_gradients[-1][1])
 
+    @abstractmethod
     def input_gradient(self, first_row: int) -> Array:
-        """From `output_gradient` to that of the inputs from `first_row` on, over all members. It spoils `gradient`."""
-        self._propagate()
-        return torch.bmm(self._transposed[0][:, first_row:], self._errors[0]).cpu().numpy().sum(0)
-
-    def _propagate(self) -> None:
-        self._back.upload()
-        for k in range(len(self._activations), 0, -1):
-            torch.bmm(self._transposed[k], self._errors[k], out=self._errors[k - 1])
-            self._activations[k - 1].backward()
+        """From `output_gradient` to that of the inputs from `first_row` on, over all members."""

@@ -6,7 +6,7 @@ from abc import abstractmethod
 import numpy as np
 
 from quadtool.learning.learner import Learner, Widths
-from quadtool.learning.network import Pass
+from quadtool.learning.passes import pass_of
 from quadtool.learning.replay import RESTART, Batch
 from quadtool.learning.settings import OffPolicySettings
 from quadtool_bridge.autonomy.lanes import Array
@@ -31,7 +31,7 @@ class OffPolicy(Learner):
         self.actor_adam, self.critic_adam = self._adam(self.actor), self._adam(self.critics)
 
         self.batch = batch = Batch(observations, actions, settings.batch)
-        self._critic_pass, self._horizons = Pass(self.critics, batch.now), np.full(settings.batch, settings.horizon)
+        self._critic_pass, self._horizons = pass_of(self.critics, batch.now), np.full(settings.batch, settings.horizon)
         self._actions, self._next_actions = batch.now[observations:], batch.later[observations:]
 
     @property

@@ -13,7 +13,7 @@ from torch import Tensor
 from quadtool.learning.actor import Actor, noise_like
 from quadtool.learning.adam import Adam
 from quadtool.learning.learner import Learner, Widths, moments
-from quadtool.learning.network import Pass
+from quadtool.learning.passes import pass_of
 from quadtool.learning.replay import RESTART, to_columns
 from quadtool.learning.settings import PpoSettings
 from quadtool_bridge.autonomy.lanes import Array
@@ -43,7 +43,7 @@ class Ppo(Learner):
         self._policy, self._explorer = (
             Actor(self.actor, actions, count, settings.centred) for count in (settings.batch, settings.environments)
         )
-        self._critic_pass = Pass(self.critic, self.observations)
+        self._critic_pass = pass_of(self.critic, self.observations)
 
     @property
     def updates(self) -> int:

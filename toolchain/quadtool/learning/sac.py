@@ -6,10 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from quadtool.learning.actor import Sampler
 from quadtool.learning.learner import Widths, moments
-from quadtool.learning.network import Network, Pass
+from quadtool.learning.network import Network
 from quadtool.learning.off_policy import OffPolicy
+from quadtool.learning.passes import pass_of
+from quadtool.learning.sampler import Sampler
 from quadtool.learning.settings import SacSettings
 from quadtool_bridge.autonomy.lanes import Array
 
@@ -19,10 +20,11 @@ class Sac(OffPolicy):
         super().__init__(settings, widths, rng, device, outputs=2 * widths.actions, critics=2)
         self._settings, self._followed = settings, self._network_to_follow(settings)
         self.targets = self._followed.twin()
-        self._target_pass = Pass(self.targets, self.batch.later[: self.targets.sizes[0]])
+        self._target_pass = pass_of(self.targets, self.batch.later[: self.targets.sizes[0]], learns=False)
         self.log_temperature = np.array(math.log(settings.temperature))
-        self._sampler, self._explorer = (
-            Sampler(self.actor, widths.actions, count, settings.centred)
+        self._sampler = Sampler(self.actor, widths.actions, settings.batch, settings.centred)
+        self._later_sampler, self._explorer = (
+            Sampler(self.actor, widths.actions, count, settings.centred, learns=False)
             for count in (settings.batch, settings.environments)
         )
 
@@ -46,7 +48,7 @@ class Sac(OffPolicy):
     def actor_gradient(self) -> None:
         """Of mean (α log π − min Q)."""
         actions = self._sampler.draw(self.batch.now, self._rng)
-        self.log_probability = self._sampler.log_probability()
+        self.log_probability = self._sampler.log_probability
         self._sampler.backward_through_draw(self._action_gradient(actions), self.temperature / self._settings.batch)
 
     def _network_to_follow(self, settings: SacSettings) -> Network:
@@ -54,8 +56,8 @@ class Sac(OffPolicy):
 
     def _later_value(self) -> Array:
         """min Q′ − α log π."""
-        self._next_actions[:] = self._sampler.draw(self.batch.later, self._rng)
-        return self._target_pass.forward().min(0) - self.temperature * self._sampler.log_probability()
+        self._next_actions[:] = self._later_sampler.draw(self.batch.later, self._rng)
+        return self._target_pass.forward().min(0) - self.temperature * self._later_sampler.log_probability
 
     def _move_targets(self) -> None:
         self.targets.parameters.lerp_(self._followed.parameters, self._settings.tau)
@@ -81,7 +83,7 @@ class SacWithValue(Sac):
     def _network_to_follow(self, settings: SacSettings) -> Network:
         self.value = self._network(self._widths.observations, *settings.critic_layers, 1)
         self.value_adam = self._adam(self.value)
-        self._value_pass = Pass(self.value, self.batch.now[: self._widths.observations])
+        self._value_pass = pass_of(self.value, self.batch.now[: self._widths.observations])
         return self.value
 
     def _later_value(self) -> Array:

@@ -1,0 +1,152 @@
+"""A pass on the CPU. Each tile of a batch goes through the whole network while it is in the nearest cache."""
+
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from quadtool.learning.network import Network, Pass
+from quadtool.learning.products import TILE, U, correlate, multiply, row_total
+from quadtool.learning.registers import deposit, fetch
+from quadtool_bridge.autonomy.lanes import Array, aligned_zeros
+from quadtool_bridge.autonomy.series import exponential
+from quadtool_bridge.autonomy.vectors import ONE, ZERO, F, clip
+from quadtool_bridge.jit import Bound, inline, lean_kernel
+
+SATURATION = F(30)  # of the logistic function; farther out its products would be denormal, and slow
+VALUES, SLOPES, ERRORS = range(3)  # the parts of a pass's memory
+LAYER = np.dtype([(name, np.int64) for name in ("inputs", "outputs", "weights", "biases", "source", "target")])
+
+
+@inline
+def _to_tile(columns: Array, tile: int, tiles: Array, at: int) -> None:
+    rows, width = columns.shape
+    for row in range(rows):
+        if (tile + 1) * TILE <= width:
+            deposit(tiles, at + row * TILE, fetch(columns, row * width + tile * TILE, TILE))
+        else:
+            for k in range(TILE):
+                tiles[at + row * TILE + k] = columns[row, tile * TILE + k] if tile * TILE + k < width else ZERO
+
+
+@inline
+def _from_tile(columns: Array, tile: int, tiles: Array, at: int) -> None:
+    for row in range(len(columns)):
+        for k in range(min(TILE, columns.shape[1] - tile * TILE)):
+            columns[row, U(tile * TILE + k)] = tiles[U(at + row * TILE + k)]
+
+
+@inline
+def _transpose(matrix: Array, rows: int, columns: int, out: Array) -> None:
+    for first in range(0, rows, 8):  # so few that they stay in the cache, however they collide
+        for column in range(columns):
+            for row in range(first, min(first + 8, rows)):
+                out[U(column * rows + row)] = matrix[U(row * columns + column)]
+
+
+@inline
+def _activate(values: Array, slopes: Array) -> None:
+    """Two short loops are quicker than one long one, which leaves the processor waiting on its own results."""
+    for k in range(len(values)):
+        slopes[k] = exponential(clip(-values[k], -SATURATION, SATURATION))
+    for k in range(len(values)):
+        x, share = values[k], ONE / (ONE + slopes[k])
+        values[k], slopes[k] = x * share, share + x * share * (ONE - share)
+
+
+@lean_kernel
+def _forward(parameters: Array, layers: Array, memory: Array, tiles: Array, inputs: Array, output: Array) -> None:
+    """`tiles` is `memory` made flat. If that has room for only one tile, they all use it in turn."""
+    _, members, kept, size = memory.shape
+    for member in range(len(output)):
+        for tile in range(-(-inputs.shape[1] // TILE)):
+            at = (member % members * kept + tile % kept) * size
+            _to_tile(inputs, tile, tiles, at)
+            for number in range(len(layers)):
+                layer = layers[number]
+                n, m, target = layer.inputs, layer.outputs, at + layer.target
+                matrix = layer.weights + member * m * n, m, n
+                multiply(parameters, matrix, layer.biases + member * m, tiles, at + layer.source, target)
+                if number + 1 < len(layers):
+                    _activate(tiles[target : target + m * TILE], tiles[SLOPES * memory[0].size + target :])
+            _from_tile(output[member], tile, tiles, at + layers[-1].target)
+
+
+@lean_kernel
+def _propagate(
+    parameters: Array,
+    transposed: Array,
+    layers: Array,
+    memory: Array,
+    tiles: Array,
+    output_gradient: Array,
+    input_gradient: Array,
+) -> None:
+    """`input_gradient` is for each member, and for so many of the last inputs."""
+    _, members, kept, size = memory.shape
+    wanted, part = input_gradient.shape[1], memory[0].size
+    for member in range(members):
+        for number in range(not wanted, len(layers)):
+            layer = layers[number]
+            n, m = layer.inputs, layer.outputs
+            _transpose(parameters[layer.weights + member * m * n :], m, n, transposed[layer.weights :])
+        for tile in range(kept):
+            at = ERRORS * part + (member * kept + tile) * size
+            _to_tile(output_gradient[member], tile, tiles, at + layers[-1].target)
+            for number in range(len(layers) - 1, -1, -1):
+                layer = layers[number]
+                n, m = layer.inputs, layer.outputs
+                skipped = 0 if number else n - wanted
+                source = at + layer.source + skipped * TILE
+                errors, slopes = tiles[source : at + layer.target], tiles[source - (ERRORS - SLOPES) * part :]
+                multiply(
+                    transposed, (layer.weights + skipped * m, n - skipped, m), None, tiles, at + layer.target, source
+                )
+                for k in range(len(errors) if number else 0):
+                    errors[k] *= slopes[k]
+            _from_tile(input_gradient[member], tile, tiles, at + (layers[0].inputs - wanted) * TILE)
+
+
+@lean_kernel
+def _correlate(gradient: Array, layers: Array, memory: Array, tiles: Array) -> None:
+    _, members, kept, size = memory.shape
+    for member in range(members):
+        for number in range(len(layers)):
+            layer, at = layers[number], member * kept * size
+            n, m, errors = layer.inputs, layer.outputs, ERRORS * memory[0].size + at + layer.target
+            correlate(tiles, (kept, size), errors, at + layer.source, gradient, (layer.weights + member * m * n, m, n))
+            for unit in range(m):
+                gradient[layer.biases + member * m + unit] = row_total(tiles, (kept, size), errors + unit * TILE)
+
+
+class HostPass(Pass):
+    def __init__(self, network: Network, inputs: Array, learns: bool) -> None:
+        super().__init__(network, inputs)
+        starts = [TILE * units for units in accumulate(network.sizes, initial=0)]  # of each layer's rows in a tile
+        offsets = [[tensor.storage_offset() for tensor in layer] for layer in network.layers]
+        rows = zip(pairwise(network.sizes), offsets, pairwise(starts), strict=False)
+        layers = np.array([(*sizes, *offset, *span) for sizes, offset, span in rows], LAYER)
+        kept = (network.members, -(-inputs.shape[1] // TILE)) if learns else (1, 1)
+        memory = aligned_zeros(
+            (3, *kept, starts[-1] | TILE), np.dtype(np.float32)
+        )  # odd, or tiles would share cache sets
+        shared, parameters = (layers, memory, memory.ravel()), network.parameters.numpy()
+        self._no_inputs = self.output[:, :0].copy()
+        self._forward = Bound(_forward, (parameters, *shared, inputs, self.output), ()).call
+        if learns:
+            self._propagate = Bound(
+                _propagate, (parameters, np.zeros_like(parameters), *shared, self.output_gradient), (self._no_inputs,)
+            ).call
+            self._correlate = Bound(_correlate, (network.gradient.numpy(), *shared), ()).call
+
+    def forward(self) -> Array:
+        self._forward()
+        return self.output
+
+    def backward(self) -> None:
+        self._propagate(self._no_inputs)
+        self._correlate()
+
+    def input_gradient(self, first_row: int) -> Array:
+        members, _, batch = self.output.shape
+        self._propagate(gradients := np.empty((members, self._network.sizes[0] - first_row, batch), np.float32))
+        return gradients.sum(0)
