@@ -1,20 +1,27 @@
 """What the benchmarks share."""
 
 import json
+import os
 import subprocess
 import sys
 import time
 from typing import Any
 
 
+def python(*arguments: object) -> tuple[bytes, float, float]:
+    """Its output, the seconds from its start to its exit, and the most MB that any one of its processes held."""
+    began, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        output, usage = process.stdout.read(), os.wait4(process.pid, 0)[2]
+    return output, time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
 def quadtool(*arguments: object) -> dict[str, Any]:
-    """A command's summary, with `wall`: the seconds from starting Python to its exit."""
-    began = time.perf_counter()
-    command = [sys.executable, "-m", "quadtool", *map(str, arguments), "--json"]
-    summary = json.loads(subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout)
-    if "error" in summary:
+    """A command's summary, with the `wall` time and the `memory` of `python`."""
+    output, wall, memory = python("-m", "quadtool", *arguments, "--json")
+    if "error" in (summary := json.loads(output)):
         sys.exit(summary["error"])
-    return summary | {"wall": time.perf_counter() - began}
+    return summary | {"wall": wall, "memory": memory}
 
 
 def row(*cells: object) -> None:

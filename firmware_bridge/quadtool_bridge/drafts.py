@@ -5,13 +5,11 @@ that is inlined stays a draft until it reaches the kernel that Python calls. Its
 bounds known, and their arrays known to be apart.
 """
 
-import gc
 from typing import Any
 
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.registry import CPUDispatcher
 
 
 class _Library(JITCodeLibrary):
@@ -54,25 +52,3 @@ class KernelCompiler(Compiler):
 
 class DraftCompiler(KernelCompiler):
     library_type = _Draft
-
-
-class Kernel(CPUDispatcher):
-    """Python calls its machine code, and other kernels inline its draft."""
-
-    draft: CPUDispatcher
-
-    @property
-    def _numba_type_(self) -> Any:
-        return self.draft._numba_type_
-
-    def __reduce__(self) -> Any:
-        return self.py_func.__qualname__  # by name, as a function is
-
-    def compile(self, signature: Any) -> Any:
-        collects = gc.isenabled()
-        gc.disable()  # the compiler makes millions of objects, and keeps most of them
-        try:
-            return super().compile(signature)
-        finally:
-            if collects:
-                gc.enable()

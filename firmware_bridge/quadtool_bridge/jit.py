@@ -1,20 +1,19 @@
 """How every Numba function is compiled and cached."""
 
-import hashlib
-import importlib.util
-import os
-import re
+import gc
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
-from pathlib import Path
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numba
-from platformdirs import user_cache_path
+from llvmlite import binding
+from numba.core.registry import CPUDispatcher
 
-from quadtool_bridge.drafts import DraftCompiler, Kernel, KernelCompiler
+from quadtool_bridge.drafts import DraftCompiler, KernelCompiler
+from quadtool_bridge.kernel_cache import KernelCache
 
+VECTOR = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # floats in the widest register
 # Not "nnan" or "ninf": the checks for non-finite values must survive optimisation.
 _OPTIONS = {
     "error_model": "numpy",
@@ -24,46 +23,46 @@ _OPTIONS = {
 }
 
 
-@cache
-def _fingerprint(module: str) -> str:
-    """Hash of a module's source and of all it imports from this project."""
-    spec = importlib.util.find_spec(module)
-    assert spec and spec.origin
-    source = Path(spec.origin).read_text(encoding="utf-8")
-    imported = re.findall(r"^from (quadtool\S*) import", source, re.MULTILINE)
-    return hashlib.sha256("".join([source, *map(_fingerprint, imported)]).encode()).hexdigest()[:16]
-
-
 def _draft(function: Callable[..., Any], allocates: bool) -> Any:
     options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": allocates}
     return numba.njit(function, pipeline_class=DraftCompiler, **options)
 
 
-def kernel(function: Callable[..., Any], allocates: bool = True) -> Callable[..., Any]:
-    """Compile a function that Python calls, or that allocates arrays. Another kernel always inlines it.
+class _Kernel(CPUDispatcher):
+    """Python calls its machine code, and other kernels inline its draft."""
 
-    Numba's cache notices a change only in the function's own file, so the folder is named after everything it imports.
-    """
-    compiled = Kernel(
-        function, targetoptions=_OPTIONS | {"nopython": True, "_nrt": allocates}, pipeline_class=KernelCompiler
-    )
-    compiled.draft = _draft(function, allocates)
-    users_folder = numba.config.CACHE_DIR
-    folder = Path(users_folder or user_cache_path("quadtool")) / _fingerprint(function.__module__)
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    if os.access(folder, os.W_OK):
-        numba.config.CACHE_DIR = str(folder)
-        try:
-            compiled.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = users_folder
-    return compiled
+    def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
+        options = _OPTIONS | {"nopython": True, "_nrt": allocates}
+        super().__init__(function, targetoptions=options, pipeline_class=KernelCompiler)
+        self._draft, self._kept = _draft(function, allocates), KernelCache.of(function, VECTOR)
+        if self._kept:
+            self._cache = self._kept
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._draft._numba_type_
+
+    def __reduce__(self) -> Any:
+        return self.py_func.__qualname__  # by name, as a function is
+
+    def compile(self, signature: Any) -> Any:
+        with ExitStack() as stack:
+            if gc.isenabled():  # the compiler makes millions of objects, and keeps most of them
+                gc.disable()
+                stack.callback(gc.enable)
+            if self._kept:
+                stack.enter_context(self._kept.turn())
+            return super().compile(signature)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that Python calls, or that allocates arrays. Another kernel always inlines it."""
+    return _Kernel(function, allocates=True)
 
 
 def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A kernel that allocates nothing. It keeps no count of references to its arrays, so it is quicker to call."""
-    return kernel(function, allocates=False)
+    return _Kernel(function, allocates=False)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,18 +8,16 @@ import math
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import binding
 from numba.extending import intrinsic
 from numpy.typing import ArrayLike, NDArray
 
 from quadtool_bridge.autonomy.vectors import Quat, Vec
-from quadtool_bridge.jit import inline
+from quadtool_bridge.jit import VECTOR, inline
 
 Array: TypeAlias = NDArray[Any]
 Block: TypeAlias = Any  # one record of an array of blocks
 
 LANES = 64
-VECTOR = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # lanes in the widest register
 CACHE_LINE = 16  # floats
 CONTROL_HZ = 150
 PLAN_HZ = 10
