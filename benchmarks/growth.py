@@ -2,14 +2,16 @@
 
 import argparse
 import os
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-import inputs
 from measure import python, quadtool, row
 
+HERE = Path(__file__).resolve().parent
 STEP_ENVIRONMENTS = """
 import gymnasium, quadtool_sim
 environments = gymnasium.make_vec("quadtool/{}-v0", {}, **{})
@@ -37,20 +39,24 @@ def running(template: str, make: Callable[[int], Path], size: int) -> tuple[floa
     return summary["wall"], summary["memory"]
 
 
-def made_by(name: str, write: Callable[[Path, int], None]) -> Callable[[int], Path]:
+def made_by(name: str, call: str) -> Callable[[int], Path]:
+    """A call of `inputs`. It has its own process, since this one's memory would count toward its children's."""
+
     @cache
     def make(size: int) -> Path:
-        write(path := Path(name.format(size)), size)
+        path = Path(name.format(size)).resolve()
+        program = f"from inputs import *; path, size = Path({str(path)!r}), {size}; {call}"
+        subprocess.run([sys.executable, "-c", program], cwd=HERE, check=True)
         return path
 
     return make
 
 
-crowded = made_by("crowded{}/world.json", lambda path, count: inputs.write_world(path, count, 60))
-wide = made_by("wide{}/world.json", lambda path, side: inputs.write_world(path, 500, side, side))
-pcd = made_by("{}.pcd", lambda path, count: inputs.write_cloud(path, inputs.wood(count), "binary_compressed"))
-ply = made_by("{}.ply", lambda path, count: inputs.write_cloud(path, inputs.wood(count), "ascii"))
-log, survey = made_by("{}.mcap", inputs.write_log), made_by("{}.waypoints", inputs.write_survey)
+crowded = made_by("crowded{}/world.json", "write_world(path, size, 60)")
+wide = made_by("wide{}/world.json", "write_world(path, 500, size, size)")
+pcd = made_by("{}.pcd", "write_cloud(path, wood(size), 'binary_compressed')")
+ply = made_by("{}.ply", "write_cloud(path, wood(size), 'ascii')")
+log, survey = made_by("{}.mcap", "write_log(path, size)"), made_by("{}.waypoints", "write_survey(path, size)")
 EVAL, INSPECT, POINTS = "eval x500 --worlds {folder}", "inspect {file}", (20_000, 10**6, 10**7)
 CASES = {
     "`Goto-v0`, 500 steps; environments": (partial(stepping, "Goto", 500), (1, 4096, 40_960)),

@@ -174,3 +174,19 @@ def test_the_activation_is_silu_however_large_the_sum(device):
     torch.testing.assert_close(
         tensor(pass_of(network, sums[None]).forward()[0, 0]), silu(tensor(sums)), atol=1e-7, rtol=1e-6
     )
+
+
+@pytest.mark.parametrize("sizes, batch", [((1, 1), 1), ((3, 5, 2), 33), ((13, 7, 19, 1), 97), ((40, 100, 9), 64)])
+def test_a_pass_of_any_shape(sizes, batch, device):
+    rng, network = np.random.default_rng(0), Network(sizes, 2, device)
+    network.randomise(rng, last_gain=1)
+    inputs, weights = rng.standard_normal((sizes[0], batch), np.float32), leaves(network)
+    ours, given = pass_of(network, inputs), tensor(inputs, requires_grad=True)
+    theirs = forward(weights, given)
+    for output in ours.forward(), pass_of(network, inputs, learns=False).forward():
+        torch.testing.assert_close(tensor(output), theirs.detach(), atol=1e-5, rtol=1e-4)
+    ours.output_gradient[:] = rng.standard_normal(ours.output.shape)
+    loss = (theirs * tensor(ours.output_gradient)).sum()
+    ours.backward()
+    assert_gradient(network.gradient, loss, weights)
+    assert_gradient(ours.input_gradient(0), loss, [given])
