@@ -1,6 +1,7 @@
 """Fly folders of worlds in each way that the figures compare."""
 
 import argparse
+import math
 from pathlib import Path
 
 from measure import quadtool, row
@@ -21,5 +22,9 @@ for folder in options.worlds:
         keep = ["--trajectories", options.trajectories / folder.name / way] if options.trajectories else []
         s = quadtool("eval", options.bundle, "--worlds", folder, *WAYS[way], *keep)
         rates = f"{s['success_rate']:.1%}", "{:.1%} to {:.1%}".format(*s["success_interval"])
-        means = f"{s['mean_time']:.1f} s", f"{s['mean_detour']:.2f}", f"{s['shielded_share']:.1%}"
+        means = (
+            f"{s['mean_time'] or math.nan:.1f} s",
+            f"{s['mean_detour'] or math.nan:.2f}",
+            f"{s['shielded_share']:.1%}",
+        )
         row(folder.name, way, s["worlds"], len(s["failures"]), *rates, *means)

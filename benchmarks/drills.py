@@ -1,6 +1,7 @@
 """Inject each fault on real PX4 several times, and report the worst of each figure."""
 
 import argparse
+import math
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -25,7 +26,7 @@ for fault in options.faults:
         fault,
         f"{sum(s['outcome'] == 'success' for s in flown)} of {len(flown)}",
         "; ".join(f"{ending} ({count})" for ending, count in endings.items()),
-        f"{1000 * max(s['response_time'] for s in drilled):.0f} ms",
-        f"{max(s['height_lost'] for s in drilled):.2f} m",
-        f"{min(s['clearance'] for s in drilled):.2f} m",
+        f"{1000 * max((s['response_time'] or math.inf for s in drilled), default=math.nan):.0f} ms",
+        f"{max((s['height_lost'] for s in drilled), default=math.nan):.2f} m",
+        f"{min((s['clearance'] for s in drilled), default=math.nan):.2f} m",
     )

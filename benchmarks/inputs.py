@@ -60,10 +60,7 @@ def write_cloud(path: Path, points: np.ndarray, encoding: str) -> None:
     properties = "".join(f"property float {axis}\n" for axis in "xyz")
     with path.open("wb") as file:
         file.write(f"ply\nformat {encoding} 1.0\nelement vertex {len(points)}\n{properties}end_header\n".encode())
-        if encoding == "ascii":
-            np.savetxt(file, points, "%.4f")
-        else:
-            file.write(points.tobytes())
+        np.savetxt(file, points, "%.4f")
 
 
 def write_world(path: Path, obstacles: int, length: float, width: float = 60) -> None:

@@ -5,14 +5,18 @@ import os
 import subprocess
 import sys
 import time
+from tempfile import TemporaryFile
 from typing import Any
 
 
 def python(*arguments: object) -> tuple[bytes, float, float]:
     """Its output, the seconds from its start to its exit, and the most MB that any one of its processes held."""
     began, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with TemporaryFile() as said, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=said) as process:
         output, usage = process.stdout.read(), os.wait4(process.pid, 0)[2]
+        if not output:
+            said.seek(0)
+            sys.exit(said.read().decode())
     return output, time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 

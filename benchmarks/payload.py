@@ -1,7 +1,7 @@
 """Our controller and RAPTOR (foundation-policy) on the X500 in RotorPy, with a payload that neither is told of.
 
 Both get the exact state. RAPTOR commands the motors at its own 100 Hz; ours goes through the model of PX4's rate loop,
-with the airframe's delay.
+with the airframe's delay. Ours was trained for this airframe, and RAPTOR for none in particular.
 """
 
 from collections import deque

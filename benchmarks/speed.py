@@ -1,5 +1,7 @@
 """Rates on one core, beside the peers of `pip install '.[peers]'`. Linux only.
 
+pufferlib is raced if it is installed. It is not in that extra, since its build downloads a library.
+
 Each library has a process of its own. They take turns, so that a busy moment on the computer slows them alike.
 """
 
@@ -32,6 +34,7 @@ work: Work
 
 def set_up(contest: str, library: str, size: object, folder: str) -> None:
     global work
+    os.environ["JAX_PLATFORMS"] = "cpu"
     os.chdir(folder)  # some peers leave files behind
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # and talk
     work = getattr(import_module(f"contests.{contest}"), library)(size)
@@ -53,6 +56,8 @@ def race(contest: str, size: object) -> None:
         for pool, library in zip(pools, libraries, strict=True):
             pool.submit(set_up, contest, library, size, folder).result()
         rates = list(zip(*([pool.submit(rate).result() for pool in pools] for _ in range(ROUNDS)), strict=True))
+    for library in set(PEERS[contest]) - set(libraries):
+        row(contest, "", library, "not installed", "")
     for library, own in zip(libraries, rates, strict=True):
         ratio = median(ours / theirs for ours, theirs in zip(rates[0], own, strict=True))
         row(contest, getattr(size, "stem", size or ""), library, f"{median(own):,.0f}", f"{ratio:.2f} ×")

@@ -1,6 +1,7 @@
 """How long the peers' SAC takes, on `Goto-v0` and one core, to give a controller that passes the gate.
 
-Imports and gates are not counted. A policy may pass as it is, or with its output at rest subtracted, as ours is.
+Imports and gates are not counted; what sbx compiles in each run is.
+A policy may pass as it is, or with its output at rest subtracted, as ours is.
 """
 
 import argparse
@@ -51,10 +52,14 @@ class Environments(VecEnv):
 
 
 def our_settings(library: str) -> dict:
-    """As far as the library can express them. It has no privileged critic, and no Huber loss."""
+    """Neither library has a privileged critic, Huber's loss, or a falling rate of the critics' own."""
+    if library == "sbx":
+        policy = {"activation_fn": import_module("flax.linen").silu, "optimizer_kwargs": {"b2": OURS.betas[1]}}
+    else:
+        policy = {"activation_fn": import_module("torch.nn").SiLU, "optimizer_kwargs": {"betas": OURS.betas}}
     shared = {
         "learning_rate": lambda left: OURS.actor_rate * OURS.rate_share(round((1 - left) * OURS.updates)),
-        "policy_kwargs": {"net_arch": {"pi": list(OURS.actor_layers), "qf": list(OURS.critic_layers)}},
+        "policy_kwargs": policy | {"net_arch": {"pi": list(OURS.actor_layers), "qf": list(OURS.critic_layers)}},
         "buffer_size": OURS.replay_size,
         "learning_starts": OURS.warm_up_steps * OURS.environments,
         "gradient_steps": OURS.updates_per_step,
@@ -100,6 +105,7 @@ if __name__ == "__main__":
     parser.add_argument("--limit", type=float, default=150, help="seconds after which a run is given up")
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
+    os.environ["JAX_PLATFORMS"] = "cpu"
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     import_module("torch").set_num_threads(1)
     row("Library", "Settings", "Seconds, by seed")

@@ -51,7 +51,9 @@ def quadtool(width: int) -> Work:
 
 def _baseline(module: str, width: int, **options: int) -> Work:
     layers = {"net_arch": [width, width]}
-    model = import_module(module).SAC("MlpPolicy", Noise(), learning_starts=STORED, policy_kwargs=layers, **options)
+    model = import_module(module).SAC(
+        "MlpPolicy", Noise(), learning_starts=STORED, policy_kwargs=layers, device="cpu", **options
+    )
     model.learn(STORED)
     return lambda: model.train(UPDATES, BATCH), UPDATES
 

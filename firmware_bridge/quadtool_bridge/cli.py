@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from quadtool_bridge.errors import BAD_INPUT, DONE, FAILED, INTERRUPTED, FlightError, InputError
+from quadtool_bridge.errors import BAD_INPUT, DONE, FAILED, INTERRUPTED, FlightError, InputError, printable
 
 
 class Result(NamedTuple):
@@ -81,7 +81,7 @@ def _imported(module: str) -> Any:
 
 
 def _stop(cause: str, code: int, argv: Sequence[str]) -> int:
-    print("quadtool:", "".join(c if c.isprintable() else repr(c)[1:-1] for c in cause), file=sys.stderr)
+    print("quadtool:", printable(cause), file=sys.stderr)
     if "--json" in argv:
         print(json.dumps({"error": cause}))
     return code

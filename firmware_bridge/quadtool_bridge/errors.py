@@ -9,3 +9,8 @@ class InputError(Exception):
 
 class FlightError(Exception):
     """A flight cannot go on. The message is one line that names the cause."""
+
+
+def printable(text: str) -> str:
+    """With line breaks and terminal codes spelt out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -3,7 +3,7 @@
 import signal
 import socket
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 from importlib.util import find_spec
@@ -49,9 +49,8 @@ def _on_one_core(work: Work, *arguments: Any) -> Any:
 
 
 def _as_done(futures: dict[Future[Any], int]) -> Iterator[tuple[int, Future[Any]]]:
-    while futures:
-        for future in wait(futures, return_when=FIRST_COMPLETED).done:
-            yield futures.pop(future), future
+    for future in as_completed(futures):
+        yield futures.pop(future), future
 
 
 def _begin_work() -> None:

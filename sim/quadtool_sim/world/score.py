@@ -58,8 +58,12 @@ def visits_of(world: World, positions: Array) -> list[int]:
     """The row at which each waypoint in turn, or else the goal, was reached; for one that was not, the row count."""
     rows, row = [], 0
     for goal in world.itinerary.goals if world.itinerary.legs else [world.goal]:
-        near = np.linalg.norm(positions[row:] - goal, axis=1) <= GOAL_RADIUS
-        rows.append(row := row + int(np.append(near, True).argmax()))
+        while row < len(positions):  # a stretch at a time, or a long mission would search its whole flight for each
+            near = np.linalg.norm(positions[row : row + 4096] - goal, axis=1) <= GOAL_RADIUS
+            row += int(np.append(near, True).argmax())
+            if near.any():
+                break
+        rows.append(row)
     return rows
 
 

@@ -2,7 +2,7 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from quadtool.importing.airframe_file import airframe_from, airframe_name, printable, write_airframe
+from quadtool.importing.airframe_file import airframe_from, airframe_name, write_airframe
 from quadtool.importing.gains import ASSUMED_GAINS, gains_note, with_gains_of
 from quadtool.importing.typical import Measured, remeasure, typical_airframe
 from quadtool.importing.vehicles import is_vehicle, read_vehicle
@@ -10,7 +10,7 @@ from quadtool.workspace import claim_file
 from quadtool_bridge.autonomy.throttle import throttle_for
 from quadtool_bridge.autonomy.vectors import F
 from quadtool_bridge.cli import Result
-from quadtool_bridge.errors import InputError
+from quadtool_bridge.errors import InputError, printable
 from quadtool_bridge.params_file import read_params
 from quadtool_sim.airframe import Airframe, load_airframe
 

@@ -12,11 +12,11 @@ from quadtool.identification.plot import plot_fit
 from quadtool.identification.result import airframe_figures
 from quadtool.identification.ulog import read_log
 from quadtool.identification.unknowns import AXES
-from quadtool.importing.airframe_file import airframe_from, airframe_name, printable, write_airframe
+from quadtool.importing.airframe_file import airframe_from, airframe_name, write_airframe
 from quadtool.importing.typical import Measured
 from quadtool.workspace import claim_file
 from quadtool_bridge.cli import Result
-from quadtool_bridge.errors import InputError
+from quadtool_bridge.errors import InputError, printable
 from quadtool_sim.airframe import Airframe, load_airframe
 
 SIGMAS = 2  # standard errors in a stated uncertainty

@@ -1,12 +1,11 @@
 from argparse import Namespace
 from pathlib import Path
 
-from quadtool.importing.airframe_file import printable
 from quadtool.inspection.kinds import describe
 from quadtool.inspection.pictures import write_picture
 from quadtool.workspace import chosen_bundle, claim_file
 from quadtool_bridge.cli import Result
-from quadtool_bridge.errors import InputError
+from quadtool_bridge.errors import InputError, printable
 
 
 def _named(name: Path) -> Path:

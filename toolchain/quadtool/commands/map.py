@@ -1,11 +1,10 @@
 from argparse import Namespace
 
-from quadtool.importing.airframe_file import printable
 from quadtool.importing.sites import FORMATS, MAP, ground_note, read_site
 from quadtool.inspection.places import map_facts, map_lines
 from quadtool.workspace import claim_file
 from quadtool_bridge.cli import Result
-from quadtool_bridge.errors import InputError
+from quadtool_bridge.errors import InputError, printable
 from quadtool_bridge.map_file import save_map
 
 

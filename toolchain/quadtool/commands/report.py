@@ -7,12 +7,11 @@ from quadtool.reporting.evaluation import evaluation_page
 from quadtool.reporting.flight import report_flight
 from quadtool.reporting.page import REPORT, write_page
 from quadtool.reporting.results import RESULTS, Results
+from quadtool.training.names import RECORD
 from quadtool.workspace import claim_file, latest
 from quadtool_bridge.cli import Result
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import read_json
-
-RECORD = "run.json"
 
 
 def run(options: Namespace) -> Result:

@@ -3,7 +3,6 @@ from argparse import Namespace
 from pathlib import Path
 
 from quadtool.console import gate_report, gate_summary, say
-from quadtool.importing.airframe_file import printable
 from quadtool.learning.trainer import require_device
 from quadtool.training.assignments import values_in
 from quadtool.training.names import title_of
@@ -13,7 +12,7 @@ from quadtool.training.session import train
 from quadtool.workspace import note_latest
 from quadtool_bridge.autonomy.surfaces import WIDEST_VEHICLE
 from quadtool_bridge.cli import Result
-from quadtool_bridge.errors import InputError
+from quadtool_bridge.errors import InputError, printable
 from quadtool_sim.airframe import Airframe, load_airframe
 from quadtool_sim.tasks.exercises import EXERCISES
 from quadtool_sim.world.lidar import load_sensor

@@ -26,7 +26,7 @@ Course = Callable[[float], tuple[Array, Array, Array]]  # time to the target's p
 
 HOME = np.array([0.0, 0.0, -15.0])
 SETTLING = 4.0  # s of hover before a step or a figure, in which the observer learns the tilt error
-TRIALS = 64
+TRIALS, THROWS = 64, 1000
 
 # The X500's limits. The step's and the figure's are 1.3 × the targets that the default run is tuned to.
 HOVER_LIMIT, STEP_LIMIT, FIGURE_LIMIT = 0.02, 1.3 * 1.1, 1.3 * 0.1  # m, s, m
@@ -93,29 +93,27 @@ def _worst_rms(errors: list[Array]) -> float:
 
 
 def recovery(
-    policy: Policy, airframe: Airframe, rng: np.random.Generator, variant: Variant = FLIGHT, episodes: int = 1000
+    policy: Policy, airframe: Airframe, rng: np.random.Generator, variant: Variant = FLIGHT
 ) -> tuple[int, float]:
     """Crashes, and the worst episode's RMS error from 8 to 10 s, after a throw at up to 60° and 3 m/s."""
-    fleet = Fleet(airframe, episodes, int(rng.integers(2**31)), variant.control_hz)
-    tilts = horizontal_vectors(rng, rng.uniform(0, math.radians(60), episodes))
+    fleet = Fleet(airframe, THROWS, int(rng.integers(2**31)), variant.control_hz)
+    tilts = horizontal_vectors(rng, rng.uniform(0, math.radians(60), THROWS))
     fleet.reset(
-        np.arange(episodes),
-        replace(randomised(rng, episodes, airframe), gust=0.0),
+        np.arange(THROWS),
+        replace(randomised(rng, THROWS, airframe), gust=0.0),
         HOME,
-        velocity=spatial_vectors(rng, rng.uniform(0, 3, episodes)),
-        attitude=attitudes(tilts, rng.uniform(-np.pi, np.pi, episodes)),
+        velocity=spatial_vectors(rng, rng.uniform(0, 3, THROWS)),
+        attitude=attitudes(tilts, rng.uniform(-np.pi, np.pi, THROWS)),
     )
     hover = [error for t, error in _errors(policy, variant, fleet, lambda t: _at(HOME), 10.0) if t > 8.0]
-    crashed = (get(fleet.vehicles["body"]["impact"], episodes) != 0) | ~np.isfinite(hover[-1]).all(axis=1)
+    crashed = (get(fleet.vehicles["body"]["impact"], THROWS) != 0) | ~np.isfinite(hover[-1]).all(axis=1)
     return int(crashed.sum()), _worst_rms(hover)
 
 
-def step_time(
-    policy: Policy, airframe: Airframe, rng: np.random.Generator, variant: Variant = FLIGHT, length: float = 1.0
-) -> float:
-    """Seconds until the slowest step stays within 10 cm. One goes up, one down, and the rest all around."""
-    steps = horizontal_vectors(rng, np.full(TRIALS, length))
-    steps[:2] = [0, 0, -length], [0, 0, length]
+def step_time(policy: Policy, airframe: Airframe, rng: np.random.Generator, variant: Variant = FLIGHT) -> float:
+    """Seconds until the slowest step of 1 m stays within 10 cm. One goes up, one down, and the rest all around."""
+    steps = horizontal_vectors(rng, np.ones(TRIALS))
+    steps[:2] = [0, 0, -1], [0, 0, 1]
     flight = _errors(
         policy, variant, _hovering(airframe, rng, variant), lambda t: _at(HOME + steps * (t >= SETTLING)), SETTLING + 5
     )

@@ -3,8 +3,6 @@
 It takes the learned planner's place, and has the same sensor, map, route, mover tracks, speed limits and controller.
 """
 
-from dataclasses import dataclass
-
 import daqp
 import numpy as np
 
@@ -21,15 +19,12 @@ LAG = 0.15  # s from a command to the acceleration that it asks for
 PLANES = 4  # of still surfaces, and as many of movers, for each step
 SIDES = 8  # of the polygons that stand in for the circles of speed and acceleration
 
-
-@dataclass(frozen=True)
-class Tuning:
-    margin: float = 0.35  # m beyond the vehicle's radius
-    mover_margin: float = 0.65
-    cruise: float = 0.8  # share of the top speed at which the tracked point runs along the route
-    around: float = 0.7  # m that it may run beyond the part of the route that is in sight
-    effort: float = 0.04  # cost of (1 m/s²)², against (1 m)² off the tracked point
-    breach: float = 1000.0  # cost of (1 m)² inside a margin
+MARGIN = 0.35  # m beyond the vehicle's radius
+MOVER_MARGIN = 0.65
+CRUISE = 0.8  # share of the top speed at which the tracked point runs along the route
+AROUND = 0.7  # m that it may run beyond the part of the route that is in sight
+EFFORT_COST = 0.04  # cost of (1 m/s²)², against (1 m)² off the tracked point
+BREACH_COST = 1000.0  # cost of (1 m)² inside a margin
 
 
 @kernel
@@ -77,16 +72,16 @@ def _planes(progress: Array, guess: Array, room: Real, mover_room: Real) -> tupl
 class Mpc:
     """A `Steering`. The unknowns are an acceleration and a slack for each step; obstacles are linearised twice."""
 
-    def __init__(self, envelope: Envelope, tuning: Tuning = Tuning()) -> None:
-        self._envelope, self._tuning = envelope, tuning
+    def __init__(self, envelope: Envelope) -> None:
+        self._envelope = envelope
         self._times = STEP * np.arange(1, STEPS + 1)
         # How each step's acceleration, which begins late, shows in each step's velocity and position.
         since = np.clip(self._times[:, None] - (self._times - STEP + LAG), 0, None)
         spell = np.minimum(since, STEP)
         self._to_position = spell * (since - spell / 2)
-        square = np.kron(self._to_position.T @ self._to_position + tuning.effort * np.eye(STEPS), np.eye(3))
+        square = np.kron(self._to_position.T @ self._to_position + EFFORT_COST * np.eye(STEPS), np.eye(3))
         self._cost = np.block(
-            [[square, np.zeros((3 * STEPS, STEPS))], [np.zeros((STEPS, 3 * STEPS)), tuning.breach * np.eye(STEPS)]]
+            [[square, np.zeros((3 * STEPS, STEPS))], [np.zeros((STEPS, 3 * STEPS)), BREACH_COST * np.eye(STEPS)]]
         )
         angles = 2 * np.pi * np.arange(SIDES // 2) / SIDES
         self._sides = np.vstack([np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]), [0, 0, 2.5]])
@@ -96,11 +91,11 @@ class Mpc:
         self._accelerations = np.zeros((STEPS, 3))
 
     def __call__(self, planner: Planner) -> Array:
-        flight, envelope, tuning = planner.progress[0], self._envelope, self._tuning
+        flight, envelope = planner.progress[0], self._envelope
         velocity, pushed = flight["glide"][0].astype(float), LAG * flight["glide"][1]
         drift = self._times[:, None] * velocity + (self._times[:, None] - LAG / 2) * pushed
         # A tracked point far around a corner would pull the vehicle into the wall.
-        along = np.minimum(tuning.cruise * envelope.speed * self._times, np.linalg.norm(flight["aim"]) + tuning.around)
+        along = np.minimum(CRUISE * envelope.speed * self._times, np.linalg.norm(flight["aim"]) + AROUND)
         tracked = _route_ahead(planner.progress, along.astype(np.float32))
         if abs(flight["aim"][2] - flight["ahead"][2]) > 2:  # too steep to see along
             tracked = np.outer(self._times / self._times[-1], flight["aim"])
@@ -110,7 +105,7 @@ class Mpc:
         high = np.concatenate([np.full(len(reached), envelope.acceleration), speeds - reached])
         low = np.concatenate([np.full(len(reached), -envelope.acceleration), -speeds - reached])
         plan = self._accelerations + 0.1 / STEP * np.diff(self._accelerations, axis=0, append=0)
-        rooms = F(envelope.radius + tuning.margin), F(envelope.radius + tuning.mover_margin)
+        rooms = F(envelope.radius + MARGIN), F(envelope.radius + MOVER_MARGIN)
         for _ in range(2):
             normals, offsets = _planes(planner.progress, (drift + self._to_position @ plan).astype(np.float32), *rooms)
             step, _ = used = np.nonzero(normals.any(axis=2))

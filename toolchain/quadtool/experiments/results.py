@@ -30,14 +30,19 @@ class _File(Schema):
     trials: dict[str, Entry]  # by a hash of all their settings
 
 
+def _line(key: str, entry: Entry) -> bytes:
+    return to_json(key) + b":" + to_json(entry)
+
+
 class Results:
     def __init__(self, folder: Path) -> None:
         self._path = folder / RESULTS
         self.entries = dict(read_json(self._path, _File).trials) if self._path.exists() else {}
+        self._lines = {key: _line(key, entry) for key, entry in self.entries.items()}
 
     def add(self, key: str, entry: Entry) -> None:
         """A line for each trial, so that the file can be searched and compared."""
-        self.entries[key] = entry
-        lines = b",\n".join(to_json(name) + b":" + to_json(each) for name, each in self.entries.items())
+        self.entries[key], self._lines[key] = entry, _line(key, entry)
+        lines = b",\n".join(self._lines.values())
         with replacing(self._path) as file:
             file.write(b'{"version":1,"trials":{\n' + lines + b"\n}}\n")

@@ -18,7 +18,7 @@ from quadtool.jobs import Workers
 from quadtool.learning.actor import FrozenActor
 from quadtool.learning.settings import Settings
 from quadtool.training.names import Subject
-from quadtool.training.subjects import Bench, shares_from
+from quadtool.training.subjects import Bench
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_sim.variant import Variant
 from quadtool_sim.world.generators import EVALUATION, suite
@@ -78,7 +78,7 @@ def _trained(
     began, trainer = time.process_time(), bench.trainer(subject, settings, controller, device)
     history, steps = train(trainer), trainer.learner.step_count * settings.environments
     figures: Figures = {"seconds": time.process_time() - began, "steps": steps}
-    policy = replace(trainer.policy(), shares_from=shares_from(subject, bench.variant))
+    policy = bench.frozen(subject, trainer)
     figures |= {} if subject == "planner" else _gated(bench, subject, policy)
     # The tuned recipe's falling rate levels any curve, so there a policy must also be good enough for its gate.
     unfinished = bench.variant.recipe == "fast" and not figures.get("passed", True)

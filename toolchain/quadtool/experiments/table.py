@@ -94,11 +94,10 @@ def _grid(lines: Sequence[Sequence[str]]) -> str:
     return "\n".join("| " + " | ".join(line) + " |" for line in [escaped[0], ["---"] * len(lines[0]), *escaped[1:]])
 
 
-def write_tables(path: Path, opening: str, tables: Sequence[Table], campaign: Campaign) -> str:
-    """Writes the page, with its plots beside it, and returns its text."""
+def write_tables(path: Path, opening: str, tables: Sequence[Table], campaign: Campaign) -> None:
+    """The page, with its plots beside it."""
     for table in tables:
         table.plot(campaign, path.parent)
     text = "\n\n".join([opening, *(table.markdown(campaign) for table in tables)]) + "\n"
     with replacing(path) as file:
         file.write(text.encode())
-    return text

@@ -13,9 +13,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pyulog import ULog
 
-from quadtool.importing.airframe_file import printable
 from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.errors import InputError
+from quadtool_bridge.errors import InputError, printable
 
 IMU, SETPOINTS, ATTITUDE = "sensor_combined", "vehicle_rates_setpoint", "vehicle_attitude"
 POSITION, LANDED, BATTERY = "vehicle_local_position", "vehicle_land_detected", "battery_status"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from quadtool_bridge.errors import printable
 from quadtool_bridge.files import replacing, validate
 from quadtool_sim.airframe import Airframe
 
@@ -63,11 +64,6 @@ def _lines(table: dict[str, Any], prefix: str = "") -> Iterator[str]:
         else:
             line, unit = f"{key} = {json.dumps(value, ensure_ascii=False)}", UNITS.get(prefix + key)
             yield f"{line:36}  # {unit}" if unit else line
-
-
-def printable(text: str) -> str:
-    """With line breaks and terminal codes spelt out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def airframe_name(text: str) -> str:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from quadtool.inspection.description import Description
+from quadtool.training.names import RECORD
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import read_text
 
@@ -17,7 +18,7 @@ _BY_SUFFIX = {
     **dict.fromkeys((".ulg", ".ulg.xz", ".ulg.gz"), "logs.px4_log"),
     ".mcap": "logs.flight_log",
 }
-_BY_FOLDER = {"manifest.json": "policies.bundle", "run.json": "policies.run"}
+_BY_FOLDER = {"manifest.json": "policies.bundle", RECORD: "policies.run"}
 
 
 def describe(path: Path) -> Description:

@@ -120,6 +120,7 @@ def _correlate(gradient: Array, layers: Array, memory: Array, tiles: Array) -> N
 
 class HostPass(Pass):
     def __init__(self, network: Network, inputs: Array, learns: bool) -> None:
+        assert inputs.dtype == np.float32 and inputs.flags.c_contiguous and len(inputs) == network.sizes[0]
         super().__init__(network, inputs)
         starts = [TILE * units for units in accumulate(network.sizes, initial=0)]  # of each layer's rows in a tile
         offsets = [[tensor.storage_offset() for tensor in layer] for layer in network.layers]

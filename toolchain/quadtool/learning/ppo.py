@@ -40,9 +40,8 @@ class Ppo(Learner):
         ends = np.cumsum([observations, actions, actions, 1])
         self._batch = np.zeros((ends[-1] + 1, settings.batch), np.float32)
         self.observations, self.draws, self.old_means, self.advantages, self.returns = np.split(self._batch, ends)
-        self._policy, self._explorer = (
-            Actor(self.actor, actions, count, settings.centred) for count in (settings.batch, settings.environments)
-        )
+        self._policy = Actor(self.actor, actions, settings.batch, settings.centred)
+        self._explorer = Actor(self.actor, actions, settings.environments, settings.centred, learns=False)
         self._critic_pass = pass_of(self.critic, self.observations)
 
     @property

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from quadtool.training.names import Algorithm, Subject
-from quadtool.training.run import RECORD, Record, Run, Stage
+from quadtool.training.names import RECORD, Algorithm, Subject
+from quadtool.training.run import Record, Run, Stage
 from quadtool.training.subjects import settings_for
 from quadtool.workspace import RUNS, claim_folder, latest, new_folder
 from quadtool_bridge.autonomy.sensor import Sensor

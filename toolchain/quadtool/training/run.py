@@ -10,7 +10,7 @@ from typing import Literal
 
 from quadtool.learning.actor import FrozenActor
 from quadtool.learning.settings import Settings
-from quadtool.training.names import Algorithm, Subject
+from quadtool.training.names import RECORD, Algorithm, Subject
 from quadtool.training.subjects import Bench, shares_from
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.errors import InputError
@@ -19,8 +19,6 @@ from quadtool_bridge.gate import Gate
 from quadtool_bridge.schema import Schema
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.variant import FLIGHT, Variant
-
-RECORD = "run.json"
 
 
 class Stage(Schema):

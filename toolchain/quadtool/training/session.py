@@ -25,7 +25,7 @@ def train(run: Run, subject: Subject, device: str = "cpu") -> None:
         trainer.restore(run.checkpoint(subject))
         say(f"Resuming the {title_of(subject)} at update {trainer.learner.updates}")
     _learn(run, subject, trainer)
-    policy = trainer.policy()
+    policy = run.bench.frozen(subject, trainer)
     say(f"Flying the {title_of(subject)}'s gate")
     run.finish(subject, policy, run.bench.gate(subject, policy, controller))
 

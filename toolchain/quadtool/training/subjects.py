@@ -1,7 +1,7 @@
 """For each thing that can be trained: its settings, its task and its gate."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -77,6 +77,9 @@ class Bench:
         # The products are too small to share, and the result then does not depend on the cores.
         torch.set_num_threads(1)
         return Trainer(self._task(subject, settings.environments, controller), settings, self.seed, device)
+
+    def frozen(self, subject: Subject, trainer: Trainer) -> FrozenActor:
+        return replace(trainer.policy(), shares_from=shares_from(subject, self.variant))
 
     def gate(self, subject: Subject, policy: FrozenActor, controller: FrozenActor | None) -> Gate:
         if subject == "controller":
