@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from quadtool_bridge.errors import BAD_INPUT, DONE, FAILED, INTERRUPTED, FlightError, InputError, printable
+from quadtool_bridge.garbage import uncollected
 
 
 class Result(NamedTuple):
@@ -71,12 +72,9 @@ class CommandLine:
 def _imported(module: str) -> Any:
     """Imports make many objects and no garbage, and sweeping them again and again would slow every command."""
     if module not in sys.modules:
-        gc.disable()
-        try:
+        with uncollected():
             importlib.import_module(module)
             gc.freeze()
-        finally:
-            gc.enable()
     return sys.modules[module]
 
 

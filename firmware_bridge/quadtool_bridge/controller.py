@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from quadtool_bridge.autonomy.controller import ControlLaw
 from quadtool_bridge.autonomy.lanes import STATE, TARGET, Array, blocks, only_lane
+from quadtool_bridge.autonomy.vectors import nose_heading
 from quadtool_bridge.bundle import Bundle, Precision
 
 _NAMES = "position", "velocity", "attitude", "body_rates", "target", "target_velocity", "target_acceleration"
@@ -74,7 +75,7 @@ class Controller:
             raise ValueError("attitude is not a unit quaternion")
         values[6:10] /= length
         if heading is not None or self._heading is None:
-            self._heading = 2 * math.atan2(values[9], values[6]) if heading is None else heading
+            self._heading = nose_heading(values[6:10]) if heading is None else heading
         values[-1] = self._heading
         # Relative to the target, so that float32 is as fine a kilometre from the origin as beside it.
         values[:3] -= values[13:16]

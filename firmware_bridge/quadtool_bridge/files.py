@@ -98,6 +98,6 @@ def replacing(path: Path, writer: str = "") -> Iterator[BinaryIO]:
         unfinished.unlink(missing_ok=True)
 
 
-def write_json(path: Path, model: BaseModel) -> None:
-    with replacing(path, f".{os.getpid()}") as file:
+def write_json(path: Path, model: BaseModel, writer: str = "") -> None:
+    with replacing(path, writer) as file:
         file.write(model.model_dump_json(indent=1).encode() + b"\n")

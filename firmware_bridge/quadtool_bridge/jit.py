@@ -1,8 +1,7 @@
 """How every Numba function is compiled and cached."""
 
-import gc
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ from llvmlite import binding
 from numba.core.registry import CPUDispatcher
 
 from quadtool_bridge.drafts import DraftCompiler, KernelCompiler
+from quadtool_bridge.garbage import uncollected
 from quadtool_bridge.kernel_cache import KernelCache
 
 VECTOR = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # floats in the widest register
@@ -46,12 +46,7 @@ class _Kernel(CPUDispatcher):
         return self.py_func.__qualname__  # by name, as a function is
 
     def compile(self, signature: Any) -> Any:
-        with ExitStack() as stack:
-            if gc.isenabled():  # the compiler makes millions of objects, and keeps most of them
-                gc.disable()
-                stack.callback(gc.enable)
-            if self._kept:
-                stack.enter_context(self._kept.turn())
+        with uncollected(), self._kept.turn() if self._kept else nullcontext():
             return super().compile(signature)
 
 

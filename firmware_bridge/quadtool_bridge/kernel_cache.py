@@ -10,11 +10,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any
+from threading import Thread
+from typing import Any, BinaryIO
 
 import numba
 from numba.core.caching import FunctionCache
 from platformdirs import user_cache_path
+
+PATIENCE = 30  # s for another process to compile a kernel; it may have been suspended
 
 
 @cache
@@ -25,6 +28,11 @@ def _fingerprint(module: str) -> str:
     source = Path(spec.origin).read_text(encoding="utf-8")
     imported = re.findall(r"^from (quadtool\S*) import", source, re.MULTILINE)
     return hashlib.sha256("".join([source, *map(_fingerprint, imported)]).encode()).hexdigest()[:16]
+
+
+def _take(lock: BinaryIO) -> None:
+    with suppress(OSError):
+        fcntl.flock(lock, fcntl.LOCK_EX)
 
 
 class KernelCache(FunctionCache):
@@ -52,16 +60,20 @@ class KernelCache(FunctionCache):
         """Processes take turns at a kernel, so that one compiles it and the others load it."""
         with ExitStack() as stack:
             with suppress(OSError):
-                fcntl.flock(stack.enter_context(self._lock.open("ab")), fcntl.LOCK_EX)
+                waiter = Thread(target=_take, args=[stack.enter_context(self._lock.open("ab"))], daemon=True)
+                waiter.start()
+                waiter.join(PATIENCE)
             yield
 
-    def load_overload(self, *key: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(*key)
+            found = super().load_overload(signature, context)
         except (OSError, EOFError, UnpicklingError):  # as after a power cut
             with suppress(OSError):
                 self.flush()
             return None
+        # The index is written first, so a failed write can leave it naming the code for other types.
+        return found if found and found.signature.args == tuple(signature) else None
 
     def save_overload(self, *entry: Any) -> None:
         with suppress(OSError, EOFError, UnpicklingError):

@@ -30,7 +30,7 @@ def latest() -> Latest:
 
 def note_latest(run: Path | None, bundle: Path | None = None) -> None:
     if os.access(LATEST.parent, os.W_OK):
-        write_json(LATEST, Latest(run=run, bundle=bundle))
+        write_json(LATEST, Latest(run=run, bundle=bundle), str(os.getpid()))
 
 
 def new_folder(parent: Path, name: str) -> Path:

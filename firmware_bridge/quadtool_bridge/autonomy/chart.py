@@ -106,6 +106,12 @@ class Chart:
         corners = self.centre(_pulled_taut(self.room, self.costs, places.astype(np.float32))[1:-1])
         return np.vstack([start, np.clip(corners, *self._fence), goal])
 
+    def warm_up(self) -> None:
+        """Load the kernels of a route, which a search that fails does not reach."""
+        cell = np.ones(3, np.int64)
+        path_to(*search(self.room, self.costs, cell, cell, 0.0), cell)
+        self.route_along(cell[None], self.centre(cell), self.centre(cell))
+
     def cost_of(self, corners: Array) -> tuple[float, float]:
         """What a route costs, and how much of that is for want of room, in metres."""
         places = ((corners - self._origin) / self.side).astype(np.float32)

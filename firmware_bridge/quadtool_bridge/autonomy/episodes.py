@@ -33,6 +33,7 @@ class Episodes:
         rehearsal.position[:], rehearsal.attitude[0], rehearsal.episode[0] = briefing.errand.start, 1, -1
         self.plan(rehearsal, np.zeros((3, 1), np.float32), 0.0)
         self.navigator.review()
+        self.navigator.guide.chart.warm_up()
 
     def plan(self, step: Step, scan: Array, time: float) -> None:
         """Fill in the step's plan. Call `navigator.review` once that is on its way."""

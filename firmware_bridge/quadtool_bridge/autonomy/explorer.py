@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.astar import NOWHERE, path_to, search
-from quadtool_bridge.autonomy.guide import MAPPED, TOO_NARROW, Guide, nose_heading
+from quadtool_bridge.autonomy.guide import MAPPED, TOO_NARROW, Guide
 from quadtool_bridge.autonomy.lanes import Array, Block
 from quadtool_bridge.autonomy.occupancy import UNKNOWN, OccupancyMap
 from quadtool_bridge.autonomy.route import Errand
-from quadtool_bridge.autonomy.vectors import F, Real
+from quadtool_bridge.autonomy.vectors import F, Real, nose_heading
 from quadtool_bridge.jit import kernel
 
 WORTH_A_LOOK = 0.5  # share of the voxels around a frontier that must be unknown

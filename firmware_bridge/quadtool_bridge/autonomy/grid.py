@@ -9,9 +9,22 @@ import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, Block, column, write_column
 from quadtool_bridge.autonomy.scene import FAR, nearness
-from quadtool_bridge.autonomy.series import bits_of, real_of
 from quadtool_bridge.autonomy.surfaces import CAPACITY
-from quadtool_bridge.autonomy.vectors import ZERO, F, Quat, Real, Vec, bearing, dot, least, most, sub, to_body
+from quadtool_bridge.autonomy.vectors import (
+    ZERO,
+    F,
+    Quat,
+    Real,
+    Vec,
+    bearing,
+    bits_of,
+    dot,
+    least,
+    most,
+    real_of,
+    sub,
+    to_body,
+)
 from quadtool_bridge.jit import inline, kernel
 
 SECTORS, RINGS = 72, 12  # clockwise from behind; from the top down

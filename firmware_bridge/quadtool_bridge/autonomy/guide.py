@@ -9,6 +9,7 @@ from quadtool_bridge.autonomy.lanes import Array, Block
 from quadtool_bridge.autonomy.occupancy import OCCUPIED, OccupancyMap
 from quadtool_bridge.autonomy.resets import shift_cells
 from quadtool_bridge.autonomy.route import Errand
+from quadtool_bridge.autonomy.vectors import nose_heading
 
 REVIEW_STEPS, SEARCH_STEPS = 3, 30  # planner steps between looks at the route, and at most between searches
 WORSENING = 0.6  # m of cost that a route may gain before another is sought
@@ -26,10 +27,6 @@ TOO_NARROW = "the goal is unreachable: every way on is too narrow"
 MAPPED = "the place is mapped"
 NO_WAY_DOWN = "the landing is given up: there is something in the way down"
 ENDINGS = None, SHUT_OFF, TOO_NARROW, MAPPED, NO_WAY_DOWN
-
-
-def nose_heading(attitude: Array) -> float:
-    return 2 * math.atan2(attitude[3], attitude[0])
 
 
 def _turn_cost(flight: Block, corners: Array) -> float:

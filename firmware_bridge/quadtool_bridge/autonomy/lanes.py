@@ -54,9 +54,9 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> Array:
     return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % (4 * CACHE_LINE))
 
 
-def blocks(dtype: np.dtype, count: int, *more_axes: int) -> Array:
+def blocks(dtype: np.dtype, count: int) -> Array:
     """Zeroed blocks with room for `count` vehicles."""
-    return aligned_zeros((-(-count // LANES), *more_axes), dtype)
+    return aligned_zeros((-(-count // LANES),), dtype)
 
 
 @intrinsic
@@ -75,7 +75,7 @@ def scratch(_: Any, dtype: Any) -> Any:
 @inline
 def lanes_in(block: int, count: int) -> int:
     """How many lanes of a block to work on, for `count` vehicles in all. Whole vectors need no loop for a remainder."""
-    return min(count - block * LANES + VECTOR - 1, LANES) & -VECTOR & 2 * LANES - 1
+    return min(max(count - block * LANES + VECTOR - 1, 0), LANES) & -VECTOR
 
 
 @inline
@@ -165,11 +165,4 @@ def write4(values: Array, q: Quat) -> None:
     values[0], values[1], values[2], values[3] = q
 
 
-@inline
-def column(points: Array, k: int) -> Vec:
-    return points[0, k], points[1, k], points[2, k]
-
-
-@inline
-def write_column(points: Array, k: int, a: Vec) -> None:
-    points[0, k], points[1, k], points[2, k] = a
+column, write_column = load, store  # of (3, n) points

@@ -10,7 +10,7 @@ import numpy as np
 from quadtool_bridge.autonomy.controller import Policy
 from quadtool_bridge.autonomy.directive import Directive, Task
 from quadtool_bridge.autonomy.explorer import Explorer
-from quadtool_bridge.autonomy.guide import NO_WAY_DOWN, Guide, corners_ahead, nose_heading
+from quadtool_bridge.autonomy.guide import NO_WAY_DOWN, Guide, corners_ahead
 from quadtool_bridge.autonomy.itinerary import Leg
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
@@ -21,6 +21,7 @@ from quadtool_bridge.autonomy.route import NO_COLUMN, Errand
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.autonomy.shield import CAUSES, screen
 from quadtool_bridge.autonomy.tour import Tour
+from quadtool_bridge.autonomy.vectors import nose_heading
 from quadtool_bridge.errors import InputError
 
 Steering: TypeAlias = Callable[[Planner], Array]  # from a planner that has observed, to a row with a velocity

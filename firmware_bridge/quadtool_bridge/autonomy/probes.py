@@ -15,7 +15,6 @@ from quadtool_bridge.autonomy.scene import (
     V_NORTH,
     from_axis,
 )
-from quadtool_bridge.autonomy.series import bits_of, real_of
 from quadtool_bridge.autonomy.vectors import (
     HALF,
     ONE,
@@ -26,10 +25,12 @@ from quadtool_bridge.autonomy.vectors import (
     Real,
     Vec,
     add_scaled,
+    bits_of,
     clip,
     dot,
     most,
     norm,
+    real_of,
     scale,
     sub,
     to_body,

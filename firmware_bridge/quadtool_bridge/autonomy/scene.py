@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, Block, column
-from quadtool_bridge.autonomy.series import bits_of, real_of
 from quadtool_bridge.autonomy.vectors import (
     ONE,
     TINY,
@@ -14,10 +13,12 @@ from quadtool_bridge.autonomy.vectors import (
     Real,
     Vec,
     add_scaled,
+    bits_of,
     clip,
     dot,
     most,
     norm,
+    real_of,
     sub,
 )
 from quadtool_bridge.jit import inline, kernel

@@ -82,6 +82,17 @@ def clip(x: Real, low: Real, high: Real) -> Real:
 
 
 @inline
+def bits_of(x: Real) -> np.int32:
+    """Positive floats order like their bits, and a minimum of integers vectorises."""
+    return F(x).view(np.int32)
+
+
+@inline
+def real_of(bits: np.int32) -> Real:
+    return np.int32(bits).view(np.float32)
+
+
+@inline
 def clip_norm(a: Vec, limit: Real) -> Vec:
     return scale(a, limit / most(norm(a), limit))
 
@@ -131,6 +142,11 @@ def heading_of(q: Quat) -> Real:
     return TWO * bearing(q[3], q[0])
 
 
+def nose_heading(attitude: Any) -> float:
+    """The same, for Python."""
+    return 2 * math.atan2(attitude[3], attitude[0])
+
+
 @inline
 def wrapped(angle: Real) -> Real:
     return angle - F(2 * math.pi) * np.floor(angle * F(0.5 / math.pi) + HALF)
@@ -147,7 +163,7 @@ def compose(q: Quat, then: Quat) -> Quat:
 @inline
 def bearing(y: Real, x: Real) -> Real:
     """atan2 to 0.005°, as a polynomial, since the library's does not vectorise."""
-    ratio = least(abs(x), abs(y)) / (most(abs(x), abs(y)) + TINY)
+    ratio = least(abs(x), abs(y)) / (most(abs(y), abs(x)) + TINY)  # in these orders, either NaN stays
     s = ratio * ratio
     angle = ratio * (F(0.9992150) + s * (F(-0.3211819) + s * (F(0.1462766) + s * F(-0.0389929))))
     angle = F(math.pi / 2) - angle if abs(y) > abs(x) else angle

@@ -9,6 +9,7 @@ from quadtool_bridge.bundle import PRECISIONS, Bundle
 from quadtool_bridge.cli import Result
 from quadtool_bridge.preflight.floor import floor_findings
 from quadtool_bridge.runtime.mail import Mail
+from quadtool_bridge.runtime.odometry import later
 from quadtool_bridge.runtime.orders import Conduct, Orders
 from quadtool_bridge.runtime.planning import Planning
 
@@ -21,6 +22,7 @@ def run(options: Namespace) -> Result:
     bundle, _ = (Bundle.load(path, precision) for precision in PRECISIONS)
     orders = Orders(bundle, Briefing.of(ERRAND, 0.0, OccupancyMap.empty(ERRAND.low, ERRAND.high)), Conduct())
     orders.helm(0.0)
+    later(np.ones(7), np.zeros(13), 0.0)
     if orders.plans:
         Planning(orders, Mail())
         floor_findings(np.zeros((3, 0), np.float32), bundle.manifest.sensor.mount, np.eye(4)[0], 0.0)

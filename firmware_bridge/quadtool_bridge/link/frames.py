@@ -6,7 +6,7 @@ from typing import Any
 
 from quadtool_bridge.link.mavlink import mavlink
 
-V1, V2 = mavlink.PROTOCOL_MARKER_V1, mavlink.PROTOCOL_MARKER_V2
+V2 = mavlink.PROTOCOL_MARKER_V2
 HEADER = struct.Struct("<BBxxBBBHx")  # marker, length, sequence, system, component, and the message's number
 _MARKER = re.compile(b"[\xfd\xfe]")
 

@@ -10,7 +10,7 @@ from quadtool_bridge.autonomy.records import Record, Step, Tick
 
 TICKS, STEPS, SCANS, FRAMES, EVENTS = "/ticks", "/steps", "/scans", "/frames", "/events"
 FLOAT32, INFO = 7, 2  # Foxglove's numbers for a type of field, and for a level of news
-NOT_TURNED, UPSIDE_DOWN = (1.0, 0.0, 0.0, 0.0), (0.0, 1.0, 0.0, 0.0)
+UPSIDE_DOWN = (0.0, 1.0, 0.0, 0.0)
 
 _NUMBER, _INTEGER, _TEXT = {"type": "number"}, {"type": "integer"}, {"type": "string"}
 

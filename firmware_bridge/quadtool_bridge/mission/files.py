@@ -8,8 +8,6 @@ from quadtool_bridge.mission.mission import Mission
 from quadtool_bridge.mission.plan_file import parse_plan
 from quadtool_bridge.mission.waypoint_file import parse_waypoints
 
-MISSION_SUFFIXES = ".plan", ".waypoints", ".txt", ".mission", ".wpl"
-
 
 def read_mission(path: Path) -> Mission:
     text = read_text(path)

@@ -6,7 +6,7 @@ import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, column, quaternion, write_column
 from quadtool_bridge.autonomy.sensor import Mount
-from quadtool_bridge.autonomy.vectors import to_world
+from quadtool_bridge.autonomy.vectors import nose_heading, to_world
 from quadtool_bridge.jit import kernel
 from quadtool_bridge.preflight.finding import Finding
 
@@ -39,7 +39,7 @@ def floor_findings(points: Array, mount: Mount, attitude: Array, radius: float) 
     north, east, _ = plane
     if (tilt := math.degrees(math.atan(math.hypot(north, east)))) <= MOST_TILT:
         return []
-    heading = 2 * math.atan2(attitude[3], attitude[0])
+    heading = nose_heading(attitude)
     ahead, right = (
         north * math.cos(heading) + east * math.sin(heading),
         east * math.cos(heading) - north * math.sin(heading),

@@ -36,7 +36,7 @@ def read_odometry(lifeline: Lifeline, url: str, mail: Mail) -> None:
 
 
 @kernel
-def _later(pose: Array, state: Array, seconds: float) -> Array:
+def later(pose: Array, state: Array, seconds: float) -> Array:
     """By the velocity and the rates of a state."""
     result = np.empty(7)
     write(result, 0, add_scaled(vector(pose), vector(state[3:]), seconds))
@@ -50,7 +50,7 @@ def _differ(pose: Array, other: Array, metres: float, angle: float) -> bool:
 
 def _jumps(before: Letter, pose: Letter, state: Array) -> bool:
     gap = pose.time - before.time
-    return gap < 1 and _differ(pose.values, _later(before.values, state, gap), JUMP, TURN_JUMP)
+    return gap < 1 and _differ(pose.values, later(before.values, state, gap), JUMP, TURN_JUMP)
 
 
 class Odometry:
@@ -58,7 +58,7 @@ class Odometry:
 
     def __init__(self, autopilot: Autopilot, mail: Mail) -> None:
         self._autopilot, self._mail, self._resets = autopilot, mail, 0
-        self._last = self._passed = Letter(-math.inf, _later(np.ones(7), np.zeros(13), 0.0))  # which loads the kernel
+        self._last = self._passed = Letter(-math.inf, later(np.ones(7), np.zeros(13), 0.0))  # which loads the kernel
         self._read = self._sent = self._agreed = -math.inf
 
     def faults(self, now: float) -> list[Fault]:
@@ -70,7 +70,7 @@ class Odometry:
         if now - self._read < INTERVAL or not (letter := self._mail.odometry.take()):
             return
         state, pose = np.array(self._autopilot.estimate.state or [0.0] * 13), Letter(letter.time, letter.values.copy())
-        present, estimate = _later(pose.values, state, now - pose.time), np.concatenate([state[:3], state[6:10]])
+        present, estimate = later(pose.values, state, now - pose.time), np.concatenate([state[:3], state[6:10]])
         before, self._last, self._read = self._last, pose, now
         flies = self._autopilot.landed_state == mavlink.MAV_LANDED_STATE_IN_AIR
         jumped = _jumps(self._passed, pose, state)

@@ -35,7 +35,6 @@ from quadtool_bridge.autonomy.lanes import (
     store,
     to_rows,
 )
-from quadtool_bridge.autonomy.series import logarithm
 from quadtool_bridge.autonomy.vectors import (
     ONE,
     ZERO,
@@ -60,6 +59,7 @@ from quadtool_bridge.jit import Bound, inline, lean_kernel
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.cores import spread
 from quadtool_sim.noise import scrambled
+from quadtool_sim.series import logarithm
 from quadtool_sim.tasks.task import Scene
 from quadtool_sim.variant import FLIGHT, Variant
 from quadtool_sim.vehicle.body import acceleration_of
@@ -260,7 +260,7 @@ class Goto:
         self.ages[:] = self._episode_steps
         self.fleet.reseed(int(rng.integers(2**31)))
         self.step(self._idle, rng)
-        self.fleet.reseed(int(rng.integers(2**31)))
+        self.fleet.ticks[()] = 0
 
     def step(self, actions: Array, rng: np.random.Generator) -> tuple[Array, ...]:
         clock, actions = self.fleet.take_ticks(self._ticks), np.ascontiguousarray(actions, np.float32)

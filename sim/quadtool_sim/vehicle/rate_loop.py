@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, Block, block_type, load4, store, store4
-from quadtool_bridge.autonomy.series import bits_of
-from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Quat, Real, clip, least, most
+from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Quat, Real, bits_of, clip, least, most
 from quadtool_bridge.jit import inline
 
 RATE_LOOP = block_type(

@@ -79,7 +79,7 @@ def _bunches_around(middle: Vec, bulk: Real, rays: Array) -> tuple[int, int]:
 
 
 @inline
-def _fans_around(spheres: Array, found: int, reach: Real, fans: Array, rays: Array, spans: Array) -> None:
+def _fans_around(spheres: Array, reach: Real, fans: Array, rays: Array, spans: Array) -> None:
     """For spheres in the sensor's frame, with squared radii: the first of the fans that may cut each, and the stop."""
     count, first = F(fans.shape[1]), bearing(fans[1, 0], fans[0, 0])
     per_radian, wide = (
@@ -88,7 +88,7 @@ def _fans_around(spheres: Array, found: int, reach: Real, fans: Array, rays: Arr
     )  # enough for a shape to reach in from both sides
     top, bottom = (rays[0, 0], rays[1, 0]), (rays[0, -1], rays[1, -1])
     side = (fans[0, -1], fans[1, -1]) if fans[0, -1] > ZERO else (ZERO, ZERO)
-    for k in range(found):
+    for k in range(spheres.shape[1]):
         (x, y, z), bulk = column(spheres, k), math.sqrt(spheres[3, k])
         level = math.sqrt(x * x + y * y)
         above, below, beside = (
@@ -159,7 +159,7 @@ def _trace_all(
         part, from_part = _part_in_range(shape, sub(position, centre_at(shape, time)), reach)
         write_column(spheres, k, _seen_along(axes, from_part))
         spheres[3, k] = dot(part, part)
-    _fans_around(spheres, len(near), reach, fans, rays, spans)
+    _fans_around(spheres, reach, fans, rays, spans)
     for k in range(len(near)):
         if spans[0, k] < spans[1, k]:
             shape = shapes[np.uint32(near[k])]

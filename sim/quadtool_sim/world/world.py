@@ -1,6 +1,5 @@
 """A true world, which only the simulator may know."""
 
-import gc
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -15,6 +14,7 @@ from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.autonomy.vectors import ZERO, F
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import read_json
+from quadtool_bridge.garbage import uncollected
 from quadtool_bridge.jit import kernel
 from quadtool_sim.world.format import Box, Cylinder, Sphere, WorldFile
 from quadtool_sim.world.shapes import BOX, CYLINDER, SPHERE, distance_to, extents, make_shapes
@@ -91,11 +91,8 @@ def world_files(folder: Path) -> list[Path]:
 
 
 def load_world(path: Path) -> World:
-    gc.disable()  # with thousands of obstacles, it would take longer than the reading
-    try:
+    with uncollected():  # with thousands of obstacles, collecting would take longer than the reading
         return _world_of(path.stem, read_json(path, WorldFile))
-    finally:
-        gc.enable()
 
 
 def _world_of(name: str, file: WorldFile) -> World:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from quadtool.evaluation.mpc import Mpc
+from quadtool.evaluation.shield_log import write_shield_log
 from quadtool.evaluation.trace import Trace, Tracer
 from quadtool_bridge.autonomy.directive import Directive
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, PLAN_HZ, STATE, Array, blocks, columns, only_lane
@@ -16,7 +17,6 @@ from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.route import GOAL_RADIUS
 from quadtool_bridge.autonomy.sensor import Sensor
 from quadtool_bridge.bundle import Bundle, OnnxPolicy
-from quadtool_bridge.shield_log import write_shield_log
 from quadtool_sim.airframe import Airframe, airframe_of
 from quadtool_sim.flights import ESTIMATE_LAG, Flights
 from quadtool_sim.tasks.single_layer import straight_on

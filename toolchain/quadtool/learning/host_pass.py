@@ -8,9 +8,9 @@ from quadtool.learning.network import Network, Pass
 from quadtool.learning.products import TILE, U, correlate, multiply, row_total
 from quadtool.learning.registers import deposit, fetch
 from quadtool_bridge.autonomy.lanes import Array, aligned_zeros
-from quadtool_bridge.autonomy.series import exponential
 from quadtool_bridge.autonomy.vectors import ONE, ZERO, F, clip
 from quadtool_bridge.jit import Bound, inline, lean_kernel
+from quadtool_sim.series import exponential
 
 SATURATION = F(30)  # of the logistic function; farther out its products would be denormal, and slow
 VALUES, SLOPES, ERRORS = range(3)  # the parts of a pass's memory

@@ -6,9 +6,9 @@ import numpy as np
 
 from quadtool.learning.actor import Actor, noise_like
 from quadtool_bridge.autonomy.lanes import Array
-from quadtool_bridge.autonomy.series import exponential, logarithm, tanh
 from quadtool_bridge.autonomy.vectors import HALF, ONE, TWO, F, Real
 from quadtool_bridge.jit import inline, lean_kernel
+from quadtool_sim.series import exponential, logarithm, tanh
 
 LOG_STD_MIDDLE, LOG_STD_SPAN = -2.0, 2.5
 

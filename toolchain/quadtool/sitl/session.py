@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from quadtool.evaluation.shield_log import write_shield_log
 from quadtool.reporting.flight import report_flight
 from quadtool.sitl.backends import Backend, open_backend
 from quadtool.sitl.companion import Companion
@@ -32,7 +33,6 @@ from quadtool_bridge.runtime.course import Phase
 from quadtool_bridge.runtime.loop import STEADY_NEWS
 from quadtool_bridge.runtime.orders import Orders, Wiring
 from quadtool_bridge.runtime.supervisor import State
-from quadtool_bridge.shield_log import write_shield_log
 from quadtool_sim.airframe import airframe_of
 from quadtool_sim.autopilot.odometer import Odometry
 from quadtool_sim.autopilot.stage import Stage

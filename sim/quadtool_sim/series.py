@@ -4,21 +4,10 @@ import math
 
 import numpy as np
 
-from quadtool_bridge.autonomy.vectors import ONE, TWO, F, Real, clip
+from quadtool_bridge.autonomy.vectors import ONE, TWO, F, Real, bits_of, clip, real_of
 from quadtool_bridge.jit import inline
 
 _MANTISSA, _ROOT_OF_HALF = np.int32(23), F(math.sqrt(0.5)).view(np.int32)
-
-
-@inline
-def bits_of(x: Real) -> np.int32:
-    """Positive floats order like their bits, and a minimum of integers vectorises."""
-    return F(x).view(np.int32)
-
-
-@inline
-def real_of(bits: np.int32) -> Real:
-    return np.int32(bits).view(np.float32)
 
 
 @inline

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from quadtool_bridge.autonomy.series import exponential, logarithm, tanh
+from quadtool_sim.series import exponential, logarithm, tanh
 
 
 @numba.njit
