@@ -17,8 +17,8 @@ from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.link.autopilot import Autopilot
 from quadtool_bridge.link.mavlink import Mode
 from quadtool_bridge.runtime.orders import Conduct, Orders
+from quadtool_bridge.shipped import shipped_bundle
 from quadtool_sim.airframe import Airframe, Drag, Rotors, load_airframe
-from quadtool_sim.shipped import shipped_bundle
 from quadtool_sim.vehicle.fleet import Fleet
 from quadtool_sim.world.generators import open_field
 

@@ -13,7 +13,7 @@ from quadtool_bridge.log.preamble import preamble_for
 from quadtool_bridge.log.recorder import Recorder
 from quadtool_bridge.runtime.mailbox import Letter
 from quadtool_bridge.runtime.orders import Conduct, Orders
-from quadtool_sim.shipped import shipped_bundle
+from quadtool_bridge.shipped import shipped_bundle
 from quadtool_sim.world.generators import EVALUATION, generate
 from quadtool_sim.world.index import build_index
 from quadtool_sim.world.lidar import Lidar

@@ -17,8 +17,8 @@ from quadtool import Controller
 from quadtool_bridge.autonomy.lanes import only_lane
 from quadtool_bridge.autonomy.throttle import throttle_for
 from quadtool_bridge.autonomy.vectors import F
+from quadtool_bridge.shipped import shipped_bundle
 from quadtool_sim.airframe import load_airframe
-from quadtool_sim.shipped import shipped_bundle
 from quadtool_sim.vehicle.fleet import DT, PHYSICS_HZ, STEPS_PER_TICK, Fleet
 from quadtool_sim.vehicle.rate_loop import set_throttles
 from quadtool_sim.world.score import settling_time

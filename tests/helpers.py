@@ -13,8 +13,8 @@ from quadtool_bridge.autonomy.lanes import STATE, blocks, only_lane
 from quadtool_bridge.autonomy.navigator import Navigator
 from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.runtime.orders import Conduct, Orders
+from quadtool_bridge.shipped import shipped_bundle
 from quadtool_sim.airframe import Airframe, load_airframe
-from quadtool_sim.shipped import shipped_bundle
 from quadtool_sim.world.index import build_index
 from quadtool_sim.world.lidar import Lidar, load_sensor
 from quadtool_sim.world.shapes import SHAPE

@@ -36,8 +36,8 @@ def test_a_command_imports_only_what_it_needs(module, heavy):
     assert python("-c", f"import sys, quadtool.{module}; print({heavy!r} in sys.modules)") == "False\n"
 
 
-def test_the_example_flies_its_circle():
-    assert float(python(ROOT / "examples/own_loop.py", cwd=ROOT).split()[-2]) < 10
+def test_the_example_flies_its_circle_from_any_folder(tmp_path):
+    assert float(python(ROOT / "examples/own_loop.py", cwd=tmp_path).split()[-2]) < 10
 
 
 def test_the_example_learner_solves_its_task():

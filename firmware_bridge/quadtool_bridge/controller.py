@@ -11,6 +11,7 @@ from quadtool_bridge.autonomy.controller import ControlLaw
 from quadtool_bridge.autonomy.lanes import STATE, TARGET, Array, blocks, only_lane
 from quadtool_bridge.autonomy.vectors import nose_heading
 from quadtool_bridge.bundle import Bundle, Precision
+from quadtool_bridge.shipped import bundle_named
 
 _NAMES = "position", "velocity", "attitude", "body_rates", "target", "target_velocity", "target_acceleration"
 _SHAPES = [(3,), (3,), (4,), (3,), (3,), (3,), (3,)]
@@ -36,7 +37,7 @@ class Controller:
 
     @classmethod
     def load(cls, path: str | Path, precision: Precision = "fp32") -> "Controller":
-        return cls(Bundle.load(path, precision))
+        return cls(Bundle.load(bundle_named(Path(path)), precision))
 
     def reset(self) -> None:
         self._law.reset(np.arange(1))

@@ -9,7 +9,7 @@ from quadtool.console import say
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import read_json, write_json
 from quadtool_bridge.schema import Schema
-from quadtool_sim.shipped import shipped_bundle
+from quadtool_bridge.shipped import bundle_named, shipped_bundle
 
 RUNS, BUNDLES = Path("runs"), Path("bundles")
 LATEST = Path(".quadtool-latest.json")
@@ -67,9 +67,8 @@ def claim_file(file: Path, option: str = "--out") -> None:
 
 
 def chosen_bundle(named: Path | None) -> Path:
-    if named:  # a wheel's user has no exports folder, but can name what it would hold
-        shipped = shipped_bundle(named.name)
-        return shipped if not named.exists() and named.parent.name in ("", "exports") and shipped.is_dir() else named
+    if named:
+        return bundle_named(named)
     last = latest()
     if last.bundle:
         say(f"Taking the last export, {last.bundle}")

@@ -10,8 +10,8 @@ from quadtool_bridge.bundle import Bundle
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import validate
 from quadtool_bridge.schema import Schema
+from quadtool_bridge.shipped import bundle_named, shipped_bundle
 from quadtool_sim.airframe import airframe_of, load_airframe
-from quadtool_sim.shipped import shipped_bundle
 from quadtool_sim.tasks.exercises import Exercise, ExerciseName
 from quadtool_sim.tasks.goto import Goto
 from quadtool_sim.tasks.navigate import WORLDS, Navigate
@@ -67,6 +67,9 @@ def _goto(count: int, privileged: bool, options: _GotoOptions) -> Task:
 
 
 def _navigate(count: int, options: _NavigateOptions) -> Task:
-    bundle, variant = Bundle.load(options.bundle or shipped_bundle()), Variant(training_worlds=options.worlds)
+    bundle, variant = (
+        Bundle.load(bundle_named(options.bundle or shipped_bundle())),
+        Variant(training_worlds=options.worlds),
+    )
     sensor = load_sensor(options.sensor) if options.sensor else bundle.manifest.sensor
     return Navigate(airframe_of(bundle), sensor, bundle.policy("controller"), count, POOL_SEED, variant)

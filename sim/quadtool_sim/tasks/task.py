@@ -51,7 +51,7 @@ class Task(Protocol):
 
 
 @lean_kernel
-def _scale(observations: Array, factors: Array, out: Array) -> None:
+def _scale(factors: Array, observations: Array, out: Array) -> None:
     for first in range(0, observations.size, len(factors)):
         for k in range(min(len(factors), observations.size - first)):
             out.flat[first + k] = clip(observations.flat[first + k] * factors[k], F(-INPUT_LIMIT), F(INPUT_LIMIT))
@@ -61,10 +61,10 @@ class Scaled:
     """Gives the task's observations of the moment as a network takes them, in a new array."""
 
     def __init__(self, task: Task) -> None:
-        self._shape, factors = task.observations.shape, np.ones_like(task.observations[:ROWS_AT_ONCE])
+        self._task, self._shape, factors = task, task.observations.shape, np.ones_like(task.observations[:ROWS_AT_ONCE])
         factors[:, : len(task.feature_scale)] = task.feature_scale
-        self._scale = Bound(_scale, (task.observations, factors.ravel()), (task.observations,))
+        self._scale = Bound(_scale, (factors.ravel(),), (task.observations, task.observations))
 
     def now(self) -> Array:
-        self._scale.call(out := np.empty(self._shape, np.float32))
+        self._scale.call(self._task.observations, out := np.empty(self._shape, np.float32))
         return out
