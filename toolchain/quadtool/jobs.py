@@ -3,7 +3,7 @@
 import signal
 import socket
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, suppress
 from importlib.util import find_spec
@@ -48,11 +48,6 @@ def _on_one_core(work: Work, *arguments: Any) -> Any:
     return work(*arguments)
 
 
-def _as_done(futures: dict[Future[Any], int]) -> Iterator[tuple[int, Future[Any]]]:
-    for future in as_completed(futures):
-        yield futures.pop(future), future
-
-
 def _begin_work() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     end_with_parent()
@@ -71,7 +66,8 @@ class _Processes(Workers):
             with suppress(BrokenProcessPool):  # an idle worker has died
                 for number, each in left.items():
                     futures[self._pool.submit(_on_one_core, work, *each)] = number
-            for number, future in _as_done(futures):
+            for future in as_completed(futures):
+                number = futures.pop(future)
                 if not isinstance(future.exception(), BrokenProcessPool):
                     result, deaths = future.result(), 0
                     del left[number]
@@ -110,10 +106,12 @@ class _Cluster(Workers):
 
     def finished(self, work: Work, *arguments: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         errors, shared = self._ray.exceptions, self._ray.put(work)
-        jobs = [self._job.remote(shared, *each) for each in zip(*arguments, strict=True)]
-        for number, future in _as_done({job.future(): number for number, job in enumerate(jobs)}):
+        jobs = {self._job.remote(shared, *each): number for number, each in enumerate(zip(*arguments, strict=True))}
+        pending = list(jobs)
+        while pending:
+            (job,), pending = self._ray.wait(pending)
             try:
-                result, jobs[number] = future.result(), None  # which frees the cluster's copy
+                number, result = jobs.pop(job), self._ray.get(job)
             except errors.RayTaskError as error:
                 raise error.cause from error
             except errors.RayError as error:
