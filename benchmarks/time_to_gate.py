@@ -6,6 +6,7 @@ A policy may pass as it is, or with its output at rest subtracted, as ours is.
 
 import argparse
 import os
+import sys
 import time
 from importlib import import_module
 
@@ -76,19 +77,21 @@ def passes(model: object, scale: np.ndarray, seed: int) -> bool:
         return np.arctanh(actions.clip(-0.999999, 0.999999))
 
     rest = mean(np.zeros((1, len(scale)), np.float32))
-    return any(
-        controller_gate(lambda features, centre=centre: np.tanh(mean(features) - centre), FRAME, seed).passed
-        for centre in (rest, 0)
-    )
+    for centre in rest, 0:
+        gate = controller_gate(lambda features, centre=centre: np.tanh(mean(features) - centre), FRAME, seed)
+        print(f"seed {seed}, {model.num_timesteps:,} steps:", *gate.checks, sep="  ", file=sys.stderr, flush=True)
+        if gate.passed:
+            return True
+    return False
 
 
 def seconds_to_pass(library: str, tuned: bool, seed: int, limit: float) -> float:
     """Our settings train whole runs, each twice as long as the last. The defaults train on, in such spells."""
     environments = Environments(OURS.environments if tuned else 1, seed)
     scale, options = environments.inner.task.feature_scale, our_settings(library) if tuned else {}
-    steps = OURS.environments * (OURS.warm_up_steps + OURS.updates // OURS.updates_per_step) if tuned else 2000
+    steps = OURS.environments * (OURS.warm_up_steps + OURS.updates // OURS.updates_per_step) if tuned else 4000
     model, seconds = None, 0.0
-    while seconds < limit:
+    while seconds * (2 if tuned else 1) < limit:
         began = time.process_time() - (0 if tuned else seconds)
         if tuned or not model:
             model = import_module(library).SAC("MlpPolicy", environments, seed=seed, device="cpu", **options)
