@@ -15,10 +15,10 @@ STEPS = 10  # in a call
 
 
 def quadtool(vehicles: int) -> Work:
-    """With all that training has: PX4's mixer, delay, wind, gusts and the noisy estimate."""
+    """With all that training has: PX4's mixer, delay, wind, gusts and the noisy estimate. They stay aloft."""
     airframe, commands = load_airframe("x500"), blocks(COMMAND, vehicles)
     fleet = Fleet(airframe, vehicles)
-    fleet.reset(np.arange(vehicles), randomised(np.random.default_rng(0), vehicles, airframe), (0, 0, -100))
+    fleet.reset(np.arange(vehicles), randomised(np.random.default_rng(0), vehicles, airframe), (0, 0, -1e6))
     commands["thrust"] = GRAVITY
     return lambda: fleet.tick(commands, STEPS // STEPS_PER_TICK), vehicles * STEPS
 

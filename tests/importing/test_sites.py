@@ -129,9 +129,9 @@ def test_map_moves_the_origin_and_replaces_no_file(quadtool):
 def test_a_site_as_the_prior_map_shortens_the_way_round_a_wall(quadtool):
     Path("worlds").mkdir()
     field = {"bounds": {"min": [0, 0, -4], "max": [34, 24, 0]}, "goal": [30, 5, -1.5], "time_limit": 60}
-    write_world(
-        Path("worlds/w.json"), obstacles=[{"shape": "box", "center": [24, 9, -2], "size": [0.2, 18, 4]}], **field
-    )
+    for k in range(8):  # which way it tries first, untold, is up to the noise
+        box = {"shape": "box", "center": [24, 9, -2], "size": [0.2, 18, 4]}
+        write_world(Path(f"worlds/{k}.json"), obstacles=[box], **field)
     site = write_cloud(Path("site.ply"), wall(east=(0.05, 18), north=(23.95,), up=(0.05, 4)))
     untold, told = (quadtool("eval", "--worlds", "worlds", *more).summary for more in ([], ["--map", site]))
     assert told["success_rate"] == 1 and told["mean_detour"] < 0.9 * untold["mean_detour"]

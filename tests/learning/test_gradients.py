@@ -17,6 +17,7 @@ from quadtool.learning.passes import pass_of
 from quadtool.learning.sampler import LOG_STD_MIDDLE, LOG_STD_SPAN
 from quadtool.learning.trainer import learner_for
 from quadtool.training.subjects import settings_for
+from quadtool_sim import cores
 
 FEATURES, OBSERVATIONS, ACTIONS, BATCH = 5, 7, 2, 32
 ALPHA = 0.3
@@ -190,3 +191,15 @@ def test_a_pass_of_any_shape(sizes, batch, device):
     ours.backward()
     assert_gradient(network.gradient, loss, weights)
     assert_gradient(ours.input_gradient(0), loss, [given])
+
+
+def test_a_wide_pass_does_not_depend_on_the_number_of_cores(monkeypatch):
+    network, results = Network((40, 200, 200, 1), 2, "cpu"), []
+    network.randomise(np.random.default_rng(0), last_gain=1)
+    for count in 1, 2:
+        monkeypatch.setattr(cores, "CORES", count)
+        run = pass_of(network, np.random.default_rng(1).standard_normal((40, 250), np.float32))
+        network.gradient[:], run.output_gradient[:] = 0, run.forward()
+        run.backward()
+        results.append([run.output, network.gradient.numpy().copy(), run.input_gradient(30)])
+    np.testing.assert_equal(*results)

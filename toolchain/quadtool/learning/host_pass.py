@@ -10,9 +10,11 @@ from quadtool.learning.registers import deposit, fetch
 from quadtool_bridge.autonomy.lanes import Array, aligned_zeros
 from quadtool_bridge.autonomy.vectors import ONE, ZERO, F, clip
 from quadtool_bridge.jit import Bound, inline, lean_kernel
+from quadtool_sim.cores import spread
 from quadtool_sim.series import exponential
 
 SATURATION = F(30)  # of the logistic function; farther out its products would be denormal, and slow
+THREAD_WORK = 5_000_000  # multiplications that are worth waking a thread for
 VALUES, SLOPES, ERRORS = range(3)  # the parts of a pass's memory
 LAYER = np.dtype([(name, np.int64) for name in ("inputs", "outputs", "weights", "biases", "source", "target")])
 
@@ -54,12 +56,14 @@ def _activate(values: Array, slopes: Array) -> None:
 
 
 @lean_kernel
-def _forward(parameters: Array, layers: Array, memory: Array, tiles: Array, inputs: Array, output: Array) -> None:
-    """`tiles` is `memory` made flat. If that has room for only one tile, they all use it in turn."""
-    _, members, kept, size = memory.shape
-    for member in range(len(output)):
+def _forward(
+    parameters: Array, layers: Array, memory: Array, tiles: Array, inputs: Array, output: Array, first: int, stop: int
+) -> None:
+    """For some members. `tiles` is `memory` made flat. If a member has room for one tile, they all use it in turn."""
+    _, _, kept, size = memory.shape
+    for member in range(first, stop):
         for tile in range(-(-inputs.shape[1] // TILE)):
-            at = (member % members * kept + tile % kept) * size
+            at = (member * kept + tile % kept) * size
             _to_tile(inputs, tile, tiles, at)
             for number in range(len(layers)):
                 layer = layers[number]
@@ -79,16 +83,19 @@ def _propagate(
     memory: Array,
     tiles: Array,
     output_gradient: Array,
+    first: int,
+    stop: int,
     input_gradient: Array,
 ) -> None:
     """`input_gradient` is for each member, and for so many of the last inputs."""
-    _, members, kept, size = memory.shape
+    _, _, kept, size = memory.shape
     wanted, part = input_gradient.shape[1], memory[0].size
-    for member in range(members):
+    for member in range(first, stop):
         for number in range(not wanted, len(layers)):
             layer = layers[number]
             n, m = layer.inputs, layer.outputs
-            _transpose(parameters[layer.weights + member * m * n :], m, n, transposed[layer.weights :])
+            weights = layer.weights + member * m * n
+            _transpose(parameters[weights:], m, n, transposed[weights:])
         for tile in range(kept):
             at = ERRORS * part + (member * kept + tile) * size
             _to_tile(output_gradient[member], tile, tiles, at + layers[-1].target)
@@ -99,7 +106,12 @@ def _propagate(
                 source = at + layer.source + skipped * TILE
                 errors, slopes = tiles[source : at + layer.target], tiles[source - (ERRORS - SLOPES) * part :]
                 multiply(
-                    transposed, (layer.weights + skipped * m, n - skipped, m), None, tiles, at + layer.target, source
+                    transposed,
+                    (layer.weights + (member * n + skipped) * m, n - skipped, m),
+                    None,
+                    tiles,
+                    at + layer.target,
+                    source,
                 )
                 for k in range(len(errors) if number else 0):
                     errors[k] *= slopes[k]
@@ -107,9 +119,9 @@ def _propagate(
 
 
 @lean_kernel
-def _correlate(gradient: Array, layers: Array, memory: Array, tiles: Array) -> None:
-    _, members, kept, size = memory.shape
-    for member in range(members):
+def _correlate(gradient: Array, layers: Array, memory: Array, tiles: Array, first: int, stop: int) -> None:
+    _, _, kept, size = memory.shape
+    for member in range(first, stop):
         for number in range(len(layers)):
             layer, at = layers[number], member * kept * size
             n, m, errors = layer.inputs, layer.outputs, ERRORS * memory[0].size + at + layer.target
@@ -126,28 +138,35 @@ class HostPass(Pass):
         offsets = [[tensor.storage_offset() for tensor in layer] for layer in network.layers]
         rows = zip(pairwise(network.sizes), offsets, pairwise(starts), strict=False)
         layers = np.array([(*sizes, *offset, *span) for sizes, offset, span in rows], LAYER)
-        kept = (network.members, -(-inputs.shape[1] // TILE)) if learns else (1, 1)
+        kept = network.members, -(-inputs.shape[1] // TILE) if learns else 1
         memory = aligned_zeros(
             (3, *kept, starts[-1] | TILE), np.dtype(np.float32)
         )  # odd, or tiles would share cache sets
         shared, parameters = (layers, memory, memory.ravel()), network.parameters.numpy()
+        self._shares = network.members, -(-THREAD_WORK * network.members // (len(parameters) * inputs.shape[1]))
         self._no_inputs = self.output[:, :0].copy()
-        self._forward = Bound(_forward, (parameters, *shared, inputs, self.output), ()).call
+        self._forward = Bound(_forward, (parameters, *shared, inputs, self.output), (0, 0)).call
         if learns:
             self._propagate = Bound(
-                _propagate, (parameters, np.zeros_like(parameters), *shared, self.output_gradient), (self._no_inputs,)
+                _propagate,
+                (parameters, np.zeros_like(parameters), *shared, self.output_gradient),
+                (0, 0, self._no_inputs),
             ).call
-            self._correlate = Bound(_correlate, (network.gradient.numpy(), *shared), ()).call
+            self._correlate = Bound(_correlate, (network.gradient.numpy(), *shared), (0, 0)).call
 
     def forward(self) -> Array:
-        self._forward()
+        spread(self._forward, *self._shares)
         return self.output
 
     def backward(self) -> None:
-        self._propagate(self._no_inputs)
-        self._correlate()
+        spread(self._backward, *self._shares)
 
     def input_gradient(self, first_row: int) -> Array:
         members, _, batch = self.output.shape
-        self._propagate(gradients := np.empty((members, self._network.sizes[0] - first_row, batch), np.float32))
+        gradients = np.empty((members, self._network.sizes[0] - first_row, batch), np.float32)
+        spread(self._propagate, *self._shares, gradients)
         return gradients.sum(0)
+
+    def _backward(self, first: int, stop: int) -> None:
+        self._propagate(first, stop, self._no_inputs)
+        self._correlate(first, stop)

@@ -70,7 +70,7 @@ _ON_POLICY: dict[str, Values] = {
         critic_rate=5e-3,
         actor_rate=2e-3,
         std=0.4,
-        entropy_bonus=0.01,
+        entropy_bonus=0.02,  # with less, some seeds overshoot a step by over 10 cm
     ),
     "planner": dict(
         updates=15_000,
