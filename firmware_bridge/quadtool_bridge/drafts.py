@@ -1,8 +1,7 @@
 """Numba's compiler, made to optimise code only once.
 
 Numba optimises each function and makes its machine code, and then does both again in every caller. Here a function
-that is inlined stays a draft until it reaches the kernel that Python calls. Its loops are then vectorised with their
-bounds known, and their arrays known to be apart.
+that is inlined stays a draft until it reaches the kernel that Python calls.
 """
 
 from typing import Any
