@@ -48,6 +48,7 @@ from quadtool_bridge.autonomy.vectors import (
     clip_norm,
     cross,
     dot,
+    down_of,
     heading_of,
     lag_share,
     mix,
@@ -55,14 +56,12 @@ from quadtool_bridge.autonomy.vectors import (
     scale,
     sub,
     to_body,
-    to_world,
     wrapped,
 )
 from quadtool_bridge.jit import inline, kernel
 from quadtool_bridge.schema import Schema
 
 Policy: TypeAlias = Callable[[Array], Array]  # rows of features to rows of actions in −1..1
-Constants: TypeAlias = tuple[Real, ...]  # those of a `ControlModel`, then the seconds in a tick
 
 # Name, width, unit and frame, in the order that the network takes them.
 FEATURES = (
@@ -122,6 +121,9 @@ class ControlModel(Schema):
     turning: float = Field(default=1.0, gt=0, le=1)  # scales the pace and the effort with which the heading is turned
 
 
+CONSTANTS = np.dtype([(name, np.float32) for name in (*ControlModel.model_fields, "tick")])  # which is in seconds
+
+
 @inline
 def shrunk(error: Vec) -> Vec:
     """Linear near the target and a square root far from it, like the speed from which one can still stop."""
@@ -154,11 +156,11 @@ def _target_jerk(memory: Block, i: int, acceleration: Vec, tick: Real) -> Vec:
 
 
 @inline
-def observe_lanes(memory: Block, state: Block, target: Block, lanes: int, constants: Constants, out: Array) -> None:
+def observe_lanes(memory: Block, state: Block, target: Block, lanes: int, constants: Block, out: Array) -> None:
     """`out` is (feature, lane)."""
-    max_thrust, drag, _, turning, tick = constants
+    max_thrust, drag, turning, tick = constants.max_thrust, constants.drag, constants.turning, constants.tick
     for i in range(lanes):
-        up = to_world(load4(state.attitude, i), (ZERO, ZERO, -ONE))
+        up = scale(down_of(load4(state.attitude, i)), -ONE)
         _estimate_disturbance(memory, i, load(state.velocity, i), up, drag, tick)
     for i in range(lanes):
         attitude, acceleration = load4(state.attitude, i), load(target.acceleration, i)
@@ -191,10 +193,10 @@ def observe_lanes(memory: Block, state: Block, target: Block, lanes: int, consta
 
 
 @inline
-def command_lanes(memory: Block, actions: Array, lanes: int, constants: Constants, command: Block) -> None:
+def command_lanes(memory: Block, actions: Array, lanes: int, constants: Block, command: Block) -> None:
     """`actions` is (action, lane)."""
-    max_thrust, _, motor_lag, turning, tick = constants
-    thrust_share, action_share = lag_share(tick, THRUST_LAG + motor_lag), lag_share(tick, F(0.04))
+    max_thrust, turning, tick = constants.max_thrust, constants.turning, constants.tick
+    thrust_share, action_share = lag_share(tick, THRUST_LAG + constants.motor_lag), lag_share(tick, F(0.04))
     for i in range(lanes):
         roll = clip(memory.needed_rates[0, i] + TILT_RATE * actions[0, i], -TILT_RATE, TILT_RATE)
         pitch = clip(memory.needed_rates[1, i] + TILT_RATE * actions[1, i], -TILT_RATE, TILT_RATE)
@@ -213,37 +215,30 @@ def command_lanes(memory: Block, actions: Array, lanes: int, constants: Constant
 
 
 @kernel
-def _observe(memories: Array, states: Array, targets: Array, constants: Constants, features: Array) -> None:
+def _observe(memories: Array, states: Array, targets: Array, constants: Array, features: Array) -> None:
     network = scratch(NETWORK)
     for b in range(len(memories)):
-        observe_lanes(memories[b], states[b], targets[b], lanes_in(b, len(features)), constants, network.features)
+        observe_lanes(memories[b], states[b], targets[b], lanes_in(b, len(features)), constants[0], network.features)
         to_rows(network.features, features, b)
 
 
 @kernel
-def _command(memories: Array, actions: Array, constants: Constants, commands: Array) -> None:
+def _command(memories: Array, actions: Array, constants: Array, commands: Array) -> None:
     network = scratch(NETWORK)
     for b in range(len(memories)):
         from_rows(network.actions, actions, b)
-        command_lanes(memories[b], network.actions, lanes_in(b, len(actions)), constants, commands[b])
+        command_lanes(memories[b], network.actions, lanes_in(b, len(actions)), constants[0], commands[b])
 
 
 class ControlLaw:
     """The controllers of `count` vehicles. Each tick is one `observe` and one `command`."""
 
     def __init__(self, model: ControlModel, count: int = 1, hz: int = CONTROL_HZ) -> None:
-        self.max_thrust, self._others = (
-            F(model.max_thrust),
-            (*map(F, (model.drag, model.motor_lag, model.turning, 1 / hz)),),
-        )
+        self.constants = np.array([(*model.model_dump().values(), 1 / hz)], CONSTANTS)
         self.memory = blocks(MEMORY, count)
         self.features = np.zeros((count, FEATURE_COUNT), np.float32)
         self.commands = blocks(COMMAND, count)
         columns(self.memory)[:] = FRESH_MEMORY[:, None]
-
-    @property
-    def constants(self) -> Constants:
-        return self.max_thrust, *self._others
 
     def reset(self, vehicles: Array) -> None:
         put(columns(self.memory), FRESH_MEMORY, vehicles)
@@ -253,7 +248,7 @@ class ControlLaw:
         return self.features
 
     def command(self, actions: Array) -> Array:
-        _command(self.memory, actions, self.constants, self.commands)
+        _command(self.memory, np.ascontiguousarray(actions, np.float32), self.constants, self.commands)
         return self.commands
 
     def step(self, policy: Policy, states: Array, targets: Array) -> Array:

@@ -31,7 +31,7 @@ class Helm:
     ) -> None:
         """`policy_for` gets the array of features. Unless it glides, the target jumps to each plan's point."""
         self._law, self._reference = ControlLaw(model), Reference(envelope)
-        self._policy = policy_for(self._law.features)
+        self._policy, self._max_thrust = policy_for(self._law.features), self._law.constants["max_thrust"]
         self.thrust_curve, self._max_tilt, self._fence, self._glides = (
             curve,
             F(math.radians(limits.tilt)),
@@ -65,7 +65,7 @@ class Helm:
             self._target[:] = *tick.plan[POINT], 0, 0, 0, 0, 0, 0, tick.plan[HEADING]
         commands = law.step(self._policy, self._state, reference.targets)
         limit_command(
-            self._state, law.memory, commands, self._max_tilt, law.max_thrust, F(self.thrust_curve), tick.command
+            self._state, law.memory, commands, self._max_tilt, self._max_thrust[0], F(self.thrust_curve), tick.command
         )
         tick.target[:], level = self._target, self._target[6:8]
         tick.push[:] = self._feed_forward.step(self._target[3:5], level) if self._feed_forward else level
@@ -75,7 +75,7 @@ class Helm:
         self._engagement, self._shift = float(tick.engagement[0]), tick.shift.tolist()
         law, thrust = self._law, GRAVITY / math.sqrt(1 - tick.lean @ tick.lean)
         law.reset(np.arange(1))
-        law.max_thrust = F(max_thrust_for(tick.hover_throttle[0], F(self.thrust_curve)) * thrust / GRAVITY)
+        self._max_thrust[0] = max_thrust_for(tick.hover_throttle[0], F(self.thrust_curve)) * thrust / GRAVITY
         law.memory["disturbance"][0, :2, 0], law.memory["lagged_thrust"][0, 0] = -thrust * tick.lean, thrust
         self._target[:] = *tick.position, *tick.velocity, 0, 0, 0, tick.plan[HEADING]
         self._reference.fences[0] = self._fence

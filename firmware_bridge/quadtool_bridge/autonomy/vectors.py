@@ -100,8 +100,8 @@ def clip_norm(a: Vec, limit: Real) -> Vec:
 @inline
 def lag_share(dt: Real, time_constant: Real) -> Real:
     """1 − exp(−dt/τ), the share of its gap that a first-order lag closes in a step, as a series that vectorises."""
-    x = dt / (time_constant + TINY)
-    return ONE - ONE / (ONE + x * (ONE + x * (HALF + x * F(1 / 6))))
+    gained = dt * (dt * dt * F(1 / 6) + time_constant * (HALF * dt + time_constant))
+    return gained / (gained + time_constant * time_constant * time_constant)
 
 
 @inline
@@ -114,6 +114,13 @@ def to_world(q: Quat, a: Vec) -> Vec:
 @inline
 def to_body(q: Quat, a: Vec) -> Vec:
     return to_world((-q[0], q[1], q[2], q[3]), a)
+
+
+@inline
+def down_of(q: Quat) -> Vec:
+    """The body's z axis, in the world."""
+    w, x, y, z = q
+    return TWO * (x * z + w * y), TWO * (y * z - w * x), ONE - TWO * (x * x + y * y)
 
 
 @inline

@@ -7,6 +7,7 @@ import numpy as np
 
 from quadtool_bridge.autonomy.controller import (
     ACTION_COUNT,
+    CONSTANTS,
     FEATURE_COUNT,
     FEATURE_SCALE,
     FRESH_MEMORY,
@@ -45,6 +46,7 @@ from quadtool_bridge.autonomy.vectors import (
     add,
     add_scaled,
     dot,
+    down_of,
     heading_of,
     least,
     most,
@@ -52,7 +54,6 @@ from quadtool_bridge.autonomy.vectors import (
     scale,
     sub,
     to_body,
-    to_world,
     wrapped,
 )
 from quadtool_bridge.jit import Bound, inline, lean_kernel
@@ -86,7 +87,7 @@ _SCORES = block_type(cost=1, distance=1, log_distance=1, heading_error=1, uprigh
 _SETUP = np.dtype(
     [
         ("target", TARGET),
-        ("law", np.float32, 5),
+        ("law", CONSTANTS),
         ("curve", np.float32),
         ("nominal", np.float32, 2),  # mass, and roll inertia
         ("costs", np.float32, 4),  # the weight of the distance, then those above
@@ -100,7 +101,9 @@ _SETUP = np.dtype(
 def _unseen_push(vehicles: Block, memory: Block, i: int, mass: Real, drag: Real) -> Vec:
     """The observer's error as an FRD acceleration, with its thrust error added along the thrust axis."""
     body, attitude, velocity = vehicles.body, load4(vehicles.truth.attitude, i), load(vehicles.truth.velocity, i)
-    unpowered = acceleration_of(body, i, velocity, attitude, load4(body.rotor_speeds, i), (ZERO, ZERO, ZERO, ZERO))
+    unpowered = acceleration_of(
+        body, i, velocity, down_of(attitude), load4(body.rotor_speeds, i), (ZERO, ZERO, ZERO, ZERO)
+    )
     expected = add_scaled(add(load(memory.disturbance, i), (ZERO, ZERO, G)), velocity, -drag)
     thrust_error = memory.thrust_gain[i] - mass / body.mass[i] * (ONE - body.battery_sag[i])
     return add(to_body(attitude, sub(unpowered, expected)), (ZERO, ZERO, F(8) * thrust_error))
@@ -126,7 +129,7 @@ def _charge_for_state(setup: Block, truth: Block, lanes: int, scores: Block) -> 
     for i in range(lanes):
         attitude = load4(truth.attitude, i)
         scores.heading_error[i] = abs(wrapped(heading_of(attitude)))
-        scores.upright[i] = to_world(attitude, (ZERO, ZERO, ONE))[2]
+        scores.upright[i] = down_of(attitude)[2]
         cost = distance_weight * (LOG_DISTANCE_COST * scores.log_distance[i] + DISTANCE_COST * scores.distance[i])
         cost += HEADING_COST * least(scores.heading_error[i], ONE) + TILT_COST * most(F(0.5) - scores.upright[i], ZERO)
         scores.cost[i] += cost + swing_cost * norm((truth.rates[0, i], truth.rates[1, i], ZERO))
@@ -136,7 +139,7 @@ def _charge_for_state(setup: Block, truth: Block, lanes: int, scores: Block) -> 
 def _reveal(setup: Block, vehicles: Block, memory: Block, lanes: int, scores: Block) -> None:
     """What only the critics may know."""
     truth, body, out = vehicles.truth, vehicles.body, scores.privileged
-    mass, roll_inertia, drag = setup.nominal[0], setup.nominal[1], setup.law[1]
+    mass, roll_inertia, drag = setup.nominal[0], setup.nominal[1], setup.law.drag
     for i in range(lanes):
         error, velocity = sub(load(setup.target.position, i), load(truth.position, i)), load(truth.velocity, i)
         direction = scale(error, ONE / (scores.distance[i] + F(0.15)))
@@ -186,14 +189,14 @@ def _step(
 ) -> None:
     """A block takes its whole step while it is in the cache."""
     setup, network, command, scores = setups[0], scratch(NETWORK), scratch(COMMAND), scratch(_SCORES)
-    law, (tick, hz, stream) = (setup.law[0], setup.law[1], setup.law[2], setup.law[3], setup.law[4]), clock
+    law, (tick, hz, stream) = setup.law, clock
     for b in range(first, stop):
         vehicles, memory, lanes, own = fleet[b], memories[b], lanes_in(b, len(ages)), slice(b * LANES, (b + 1) * LANES)
         from_rows(network.actions, actions, b)
         _charge_for_actions(setup, memory, network.actions, lanes, scores.cost)
         for now in range(tick, tick + setup.ticks):
             command_lanes(memory, network.actions, lanes, law, command)
-            fly_tick(vehicles, command, lanes, (law[0], setup.curve), (now, hz, stream + b))
+            fly_tick(vehicles, command, lanes, (law.max_thrust, setup.curve), (now, hz, stream + b))
             if now + 1 == tick + setup.ticks:
                 _age(fleet, memories, b, starts, ages[own], setup.episode_steps, scrambled(~stream - b) + LANES * now)
             observe_lanes(memory, vehicles.estimate, setup.target, lanes, law, network.features)
@@ -258,7 +261,6 @@ class Goto:
 
     def reset(self, rng: np.random.Generator) -> None:
         self.ages[:] = self._episode_steps
-        self.fleet.reseed(int(rng.integers(2**31)))
         self.step(self._idle, rng)
         self.fleet.ticks[()] = 0
 

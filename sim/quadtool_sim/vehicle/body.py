@@ -20,6 +20,8 @@ from quadtool_bridge.autonomy.vectors import (
     add,
     add_scaled,
     cross,
+    dot,
+    down_of,
     lag_share,
     least,
     level,
@@ -27,8 +29,6 @@ from quadtool_bridge.autonomy.vectors import (
     norm,
     scale,
     sub,
-    to_body,
-    to_world,
     turned,
 )
 from quadtool_bridge.jit import inline
@@ -60,7 +60,7 @@ BODY = block_type(
     discharged=1,  # 0 full, 1 empty
     impact=1,  # m/s; the hardest touch of the ground so far
 )
-_STEP = block_type(speeds=4, thrusts=4, half_turn=3, before=2)
+_STEP = block_type(speeds=4, thrusts=4, turn=3, down=3, before=2)
 
 
 @inline
@@ -102,12 +102,18 @@ def angular_acceleration(body: Block, i: int, rates: Vec, speeds: Quat, thrusts:
 
 
 @inline
-def acceleration_of(body: Block, i: int, velocity: Vec, attitude: Quat, speeds: Quat, thrusts: Quat) -> Vec:
-    air = to_body(attitude, sub(add(load(body.wind, i), load(body.gust, i)), velocity))
+def acceleration_of(body: Block, i: int, velocity: Vec, down: Vec, speeds: Quat, thrusts: Quat) -> Vec:
+    air = sub(add(load(body.wind, i), load(body.gust, i)), velocity)
     drag = body.linear_drag[i] + body.quadratic_drag[i] * norm(air)
-    in_plane = drag + body.rotor_drag[i] * F(0.25) * (speeds[0] + speeds[1] + speeds[2] + speeds[3])
-    force = in_plane * air[0], in_plane * air[1], drag * air[2] - (thrusts[0] + thrusts[1] + thrusts[2] + thrusts[3])
-    return add_scaled((ZERO, ZERO, G), to_world(attitude, force), ONE / body.mass[i])
+    across = body.rotor_drag[i] * F(0.25) * (speeds[0] + speeds[1] + speeds[2] + speeds[3])  # but not along `down`
+    lift = thrusts[0] + thrusts[1] + thrusts[2] + thrusts[3] + across * dot(air, down)
+    return add_scaled((ZERO, ZERO, G), add_scaled(scale(air, drag + across), down, -lift), ONE / body.mass[i])
+
+
+@inline
+def _halfway(a: Quat, b: Quat, turn: Vec) -> Quat:
+    k = HALF + dot(turn, turn) * F(1 / 64)  # 1 / (2 cos(θ/4)), to third order
+    return (a[0] + b[0]) * k, (a[1] + b[1]) * k, (a[2] + b[2]) * k, (a[3] + b[3]) * k
 
 
 @inline
@@ -137,17 +143,19 @@ def advance(body: Block, state: Block, lanes: int, dt: Real) -> None:
         before = load(state.rates, i)
         twist = angular_acceleration(body, i, before, load4(step.speeds, i), load4(step.thrusts, i))
         store(state.rates, i, add_scaled(before, twist, dt))
-        store(step.half_turn, i, scale(add_scaled(before, twist, HALF * dt), HALF * dt))
+        store(step.turn, i, scale(add_scaled(before, twist, HALF * dt), dt))
     for i in range(lanes):
-        store4(state.attitude, i, turned(load4(state.attitude, i), load(step.half_turn, i)))
+        was = load4(state.attitude, i)
+        now = turned(was, load(step.turn, i))
+        store4(state.attitude, i, now)
+        store(step.down, i, down_of(_halfway(was, now, load(step.turn, i))))
     for i in range(lanes):
-        position, velocity, attitude = load(state.position, i), load(state.velocity, i), load4(state.attitude, i)
-        push = acceleration_of(body, i, velocity, attitude, load4(step.speeds, i), load4(step.thrusts, i))
+        position, velocity = load(state.position, i), load(state.velocity, i)
+        push = acceleration_of(body, i, velocity, load(step.down, i), load4(step.speeds, i), load4(step.thrusts, i))
         step.before[0, i], step.before[1, i], _ = position
+        position = add_scaled(position, add_scaled(velocity, push, HALF * dt), dt)
         store(state.velocity, i, add_scaled(velocity, push, dt))
-        store(state.position, i, add_scaled(position, add_scaled(velocity, push, HALF * dt), dt))
-    for i in range(lanes):
-        store4(state.attitude, i, turned(load4(state.attitude, i), load(step.half_turn, i)))
-        grounded = np.int32(grounded | (state.position[2, i] >= ZERO))
+        store(state.position, i, position)
+        grounded = np.int32(grounded | (position[2] >= ZERO))
     if grounded:
         _stop_on_the_ground(body, state, step.before, lanes)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, Block, load, load4, quaternion, store, store4, write
-from quadtool_bridge.autonomy.vectors import HALF, ONE, TWO, ZERO, Quat, Real, Vec, add_scaled, clip, compose
+from quadtool_bridge.autonomy.vectors import HALF, ONE, TWO, ZERO, Quat, Real, Vec, add_scaled, clip, compose, down_of
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.vehicle.body import acceleration_of, angular_acceleration, spin_rotors
 
@@ -45,7 +45,7 @@ def advance_as_printed(body: Block, state: Block, i: int, dt: Real) -> None:
     """One explicit step with the forces of `advance`. It takes body rates for the rates of the angles."""
     speeds, thrusts = spin_rotors(body, i, dt)
     rates, velocity, attitude = load(state.rates, i), load(state.velocity, i), load4(state.attitude, i)
-    push = acceleration_of(body, i, velocity, attitude, speeds, thrusts)
+    push = acceleration_of(body, i, velocity, down_of(attitude), speeds, thrusts)
     twist = angular_acceleration(body, i, rates, speeds, thrusts)
     store(state.position, i, _moved(load(state.position, i), velocity, push, dt))
     store(state.velocity, i, add_scaled(velocity, push, dt))

@@ -1,6 +1,7 @@
 """Many vehicles stepped together: command delay, rate loop, rigid body and estimate."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,18 +17,17 @@ from quadtool_bridge.autonomy.lanes import (
     columns,
     lanes_in,
     load,
-    load4,
     put,
-    scratch,
     store,
     store4,
 )
 from quadtool_bridge.autonomy.throttle import speed_for, throttle_for
 from quadtool_bridge.autonomy.vectors import GRAVITY, ONE, F, Real, add_scaled, least, scale, to_body
-from quadtool_bridge.jit import inline, kernel
+from quadtool_bridge.jit import VECTOR, inline, kernel
+from quadtool_bridge.registers import Floats, chosen, deposit, fetch, filled
 from quadtool_sim.airframe import MAX_DELAY, Airframe
 from quadtool_sim.cores import spread
-from quadtool_sim.noise import U, gaussian3, scrambled
+from quadtool_sim.noise import gaussian3, scrambled
 from quadtool_sim.vehicle.body import BODY, advance
 from quadtool_sim.vehicle.conditions import Conditions, standard
 from quadtool_sim.vehicle.estimator import DRAWS, LATENCY, RATE, measure
@@ -39,6 +39,7 @@ DT = F(1 / PHYSICS_HZ)
 STEPS_PER_SAMPLE = PHYSICS_HZ // RATE
 LATENCY_STEPS = math.ceil(LATENCY * PHYSICS_HZ)
 QUEUED_TICKS = round(MAX_DELAY * CONTROL_HZ) + 1
+SLACK = F(1e-3)  # physics steps, so that rounding keeps no setpoint waiting
 THREAD_WORK = 64  # ticks of a block that are worth waking a thread for
 GOLDEN = 0x9E3779B9  # sets neighbouring seeds far apart, since each block takes the next stream
 GUST_TIME = 2.0  # s over which gusts are correlated
@@ -59,31 +60,61 @@ VEHICLES = np.dtype(
         ("body", BODY),
         ("loop", RATE_LOOP),
         ("surroundings", SURROUNDINGS),
-        ("newest_sample", STATE),
-        ("older_sample", STATE),
+        ("even_sample", STATE),
+        ("odd_sample", STATE),
         ("estimate", STATE),
     ]
 )
-_ROWS = np.dtype([("row", np.uint32, LANES)])
 Clock = tuple[int, int, int]  # the tick, how many there are in a second, and the stream of noise
 
 
 @inline
-def _take_delayed_setpoints(vehicles: Block, lanes: int, step: int, hz: int) -> None:
-    around, loop, rows = vehicles.surroundings, vehicles.loop, scratch(_ROWS).row
-    now = np.int32(step % (QUEUED_TICKS * PHYSICS_HZ) + QUEUED_TICKS * PHYSICS_HZ)
+def _extremes(delays: Array, lanes: int) -> tuple[Any, Any]:
+    shortest, longest = np.int32(PHYSICS_HZ), np.int32(0)
     for i in range(lanes):
-        sent = U(np.int32(now - np.int32(around.delay[i])) * np.int32(hz))
-        rows[i] = U(U(sent // U(PHYSICS_HZ)) % U(QUEUED_TICKS)) * U(4)
-    for i in range(lanes):
-        store4(loop.setpoint, i, load4(around.queue[rows[i] :], i))
+        shortest, longest = min(shortest, np.int32(delays[i])), max(longest, np.int32(delays[i]))
+    return shortest, longest
 
 
 @inline
-def _sample(vehicles: Block, lanes: int, draw: int) -> None:
+def _queued(queue: Array, tick: int, lane: int) -> Floats:
+    at = 4 * LANES * (tick % QUEUED_TICKS) + lane
+    return (
+        fetch(queue, at, VECTOR),
+        fetch(queue, at + LANES, VECTOR),
+        fetch(queue, at + 2 * LANES, VECTOR),
+        fetch(queue, at + 3 * LANES, VECTOR),
+    )
+
+
+@inline
+def _take_delayed_setpoints(vehicles: Block, lanes: int, step: int, hz: int, delays: tuple[int, int]) -> None:
+    """Each tick's setpoints in turn are offered to every lane, since picking a row for each would not vectorise."""
+    queue, setpoint = vehicles.surroundings.queue, vehicles.loop.setpoint
+    oldest, newest = (step - delays[1]) * hz // PHYSICS_HZ, (step - delays[0]) * hz // PHYSICS_HZ
+    for i in range(0, lanes, VECTOR):
+        delay = fetch(vehicles.surroundings.delay, i, VECTOR)
+        roll, pitch, yaw, throttle = _queued(queue, oldest, i)
+        age = F(step * hz - oldest * PHYSICS_HZ) / F(hz) + SLACK
+        for tick in range(oldest + 1, newest + 1):
+            age -= F(PHYSICS_HZ) / F(hz)
+            limit, offered = filled(age, VECTOR), _queued(queue, tick, i)
+            roll, pitch = chosen(delay, limit, offered[0], roll), chosen(delay, limit, offered[1], pitch)
+            yaw, throttle = chosen(delay, limit, offered[2], yaw), chosen(delay, limit, offered[3], throttle)
+        for k, floats in enumerate((roll, pitch, yaw, throttle)):
+            deposit(setpoint, k * LANES + i, floats)
+
+
+@inline
+def _sample_of(vehicles: Block, step: int) -> Block:
+    """Where the sample that follows a step is kept. Two are on their way at a time."""
+    return vehicles.odd_sample if (step // STEPS_PER_SAMPLE) % 2 else vehicles.even_sample
+
+
+@inline
+def _sample(vehicles: Block, lanes: int, step: int, draw: int) -> None:
     around, body = vehicles.surroundings, vehicles.body
-    vehicles.older_sample = vehicles.newest_sample
-    measure(vehicles.truth, vehicles.newest_sample, lanes, around.noise, around.tilt_error, draw)
+    measure(vehicles.truth, _sample_of(vehicles, step), lanes, around.noise, around.tilt_error, draw)
     for i in range(lanes):
         kept = scale(load(body.gust, i), GUST_KEPT)
         store(body.gust, i, add_scaled(kept, gaussian3(draw + DRAWS * LANES + i), GUST_FRESH * around.gust[i]))
@@ -96,14 +127,15 @@ def fly_tick(vehicles: Block, command: Block, lanes: int, thrust_curve: tuple[Re
     queued = vehicles.surroundings.queue[4 * (tick % QUEUED_TICKS) :]
     for i in range(lanes):
         store4(queued, i, (*load(command.rates, i), least(ONE, speed_for(command.thrust[i] / max_thrust, curve))))
+    delays = _extremes(vehicles.surroundings.delay, lanes)
     for step in range(-(-tick * PHYSICS_HZ // hz), -(-(tick + 1) * PHYSICS_HZ // hz)):
-        _take_delayed_setpoints(vehicles, lanes, step, hz)
+        _take_delayed_setpoints(vehicles, lanes, step, hz, delays)
         set_throttles(vehicles.loop, vehicles.truth, vehicles.body.throttles, lanes, DT)
         advance(vehicles.body, vehicles.truth, lanes, DT)
         if (step + 1) % STEPS_PER_SAMPLE == 0:
-            _sample(vehicles, lanes, scrambled(scrambled(stream) + step))
+            _sample(vehicles, lanes, step, scrambled(scrambled(stream) + step))
         if (step + 1 - LATENCY_STEPS) % STEPS_PER_SAMPLE == 0:
-            vehicles.estimate = vehicles.older_sample
+            vehicles.estimate = _sample_of(vehicles, step - LATENCY_STEPS)
 
 
 @kernel
@@ -182,7 +214,7 @@ class Fleet:
         """Start some vehicles afresh, with their rotors at the nominal vehicle's hover."""
         put(columns(self.vehicles), 0.0, which)
         state = {"position": position, "velocity": velocity, "attitude": attitude, "rates": rates}
-        parts = dict.fromkeys(("truth", "newest_sample", "older_sample", "estimate"), state)
+        parts = dict.fromkeys(("truth", "even_sample", "odd_sample", "estimate"), state)
         for part, fields in (parts | self._parts(conditions, rates)).items():
             for name, values in fields.items():
                 put(self.vehicles[part][name], values, which)

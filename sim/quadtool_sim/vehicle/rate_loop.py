@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from quadtool_bridge.autonomy.lanes import Array, Block, block_type, load4, store, store4
-from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Quat, Real, bits_of, clip, least, most
+from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Quat, Real, clip, least, most
 from quadtool_bridge.jit import inline
 
 RATE_LOOP = block_type(
@@ -46,12 +46,10 @@ def _relief(low: Real, high: Real) -> Real:
 
 
 @inline
-def _any_saturated(throttles: Array, lanes: int) -> bool:
-    greatest = np.uint32(0)  # a negative float's bits are those of a great number
-    for i in range(lanes):
-        for rotor in range(4):
-            greatest = max(greatest, np.uint32(bits_of(throttles[rotor, i])))
-    return bool(greatest > bits_of(ONE))
+def _saturates(u: Quat) -> np.int32:
+    return np.int32(
+        (least(least(u[0], u[1]), least(u[2], u[3])) < ZERO) | (most(most(u[0], u[1]), most(u[2], u[3])) > ONE)
+    )
 
 
 @inline
@@ -89,28 +87,30 @@ def _torque(loop: Block, state: Block, i: int, axis: int, dt: Real) -> Real:
 @inline
 def set_throttles(loop: Block, state: Block, throttles: Array, lanes: int, dt: Real) -> None:
     """Run the loop once. Thrust gives way to roll and pitch, but is never raised for them. Yaw comes last."""
+    saturated = np.int32(0)
     for i in range(lanes):
         roll, pitch = _torque(loop, state, i, 0, dt), _torque(loop, state, i, 1, dt)
         loop.yaw_torque[i] += (_torque(loop, state, i, 2, dt) - loop.yaw_torque[i]) * dt / (dt + loop.yaw_lag[i])
         store(loop.unallocated, i, (roll, pitch, loop.yaw_torque[i]))
         lift = loop.setpoint[3, i]
-        store4(
-            throttles, i, _shifted(_shifted((lift, lift, lift, lift), ROLL, roll * TILT_MIX), PITCH, pitch * TILT_MIX)
-        )
-    if _any_saturated(throttles, lanes):
+        u = _shifted(_shifted((lift, lift, lift, lift), ROLL, roll * TILT_MIX), PITCH, pitch * TILT_MIX)
+        store4(throttles, i, u)
+        saturated = np.int32(saturated | _saturates(u))
+    if saturated:
         _desaturate(throttles, lanes, COLLECTIVE, ONE, True)
         _desaturate(throttles, lanes, ROLL, ONE, False)
         _desaturate(throttles, lanes, PITCH, ONE, False)
     for i in range(lanes):
-        store4(throttles, i, _shifted(load4(throttles, i), YAW, loop.yaw_torque[i]))
-    if _any_saturated(throttles, lanes):
+        u = _shifted(load4(throttles, i), YAW, loop.yaw_torque[i])
+        store4(throttles, i, u)
+        saturated = np.int32(saturated | _saturates(u))
+    if saturated:
         _desaturate(throttles, lanes, YAW, YAW_CEILING, False)
         _desaturate(throttles, lanes, COLLECTIVE, ONE, True)
     for i in range(lanes):
         u0, u1, u2, u3 = load4(throttles, i)
-        store4(throttles, i, (clip(u0, ZERO, ONE), clip(u1, ZERO, ONE), clip(u2, ZERO, ONE), clip(u3, ZERO, ONE)))
-    for i in range(lanes):
-        u0, u1, u2, u3 = load4(throttles, i)
+        u0, u1, u2, u3 = clip(u0, ZERO, ONE), clip(u1, ZERO, ONE), clip(u2, ZERO, ONE), clip(u3, ZERO, ONE)
+        store4(throttles, i, (u0, u1, u2, u3))
         loop.unallocated[0, i] -= (u1 + u2 - u0 - u3) * (F(0.25) / TILT_MIX)
         loop.unallocated[1, i] -= (u0 + u2 - u1 - u3) * (F(0.25) / TILT_MIX)
         loop.unallocated[2, i] -= (u0 + u1 - u2 - u3) * F(0.25)

@@ -9,7 +9,7 @@ import numpy as np
 from quadtool.identification.flight import CHANNELS, STEP, STEPS_PER_SAMPLE
 from quadtool_bridge.autonomy.lanes import LANES, Array, Block, blocks, columns, load4, only_lane, store, store4, vector
 from quadtool_bridge.autonomy.throttle import thrust_share
-from quadtool_bridge.autonomy.vectors import ZERO, F, G, Quat, Vec, sub, to_body
+from quadtool_bridge.autonomy.vectors import ZERO, F, G, Quat, Vec, down_of, sub, to_body
 from quadtool_bridge.jit import inline, kernel
 from quadtool_sim.airframe import Airframe
 from quadtool_sim.vehicle.body import acceleration_of, advance
@@ -38,7 +38,9 @@ def _specific_force(body: Block, i: int, velocity: Vec, attitude: Quat) -> Vec:
         most * thrust_share(s2, curve),
         most * thrust_share(s3, curve),
     )
-    return to_body(attitude, sub(acceleration_of(body, i, velocity, attitude, speeds, thrusts), (ZERO, ZERO, G)))
+    return to_body(
+        attitude, sub(acceleration_of(body, i, velocity, down_of(attitude), speeds, thrusts), (ZERO, ZERO, G))
+    )
 
 
 @kernel

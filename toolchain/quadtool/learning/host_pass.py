@@ -6,10 +6,10 @@ import numpy as np
 
 from quadtool.learning.network import Network, Pass
 from quadtool.learning.products import TILE, U, correlate, multiply, row_total
-from quadtool.learning.registers import deposit, fetch
 from quadtool_bridge.autonomy.lanes import Array, aligned_zeros
 from quadtool_bridge.autonomy.vectors import ONE, ZERO, F, clip
 from quadtool_bridge.jit import Bound, inline, lean_kernel
+from quadtool_bridge.registers import deposit, fetch
 from quadtool_sim.cores import spread
 from quadtool_sim.series import exponential
 

@@ -5,10 +5,10 @@ That is how a library would pack them, again for each product. Either product fi
 
 import numpy as np
 
-from quadtool.learning.registers import Floats, deposit, fetch, filled, plus_product, total
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.vectors import ONE, ZERO, Real
 from quadtool_bridge.jit import VECTOR, inline
+from quadtool_bridge.registers import Floats, deposit, fetch, filled, plus_product, total
 
 TILE = 2 * VECTOR
 U = np.uint64  # an index that Numba need not check for a minus sign

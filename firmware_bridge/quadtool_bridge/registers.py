@@ -1,6 +1,6 @@
 """Vectors of floats as values in a kernel. Places in arrays are not checked.
 
-LLVM vectorises only innermost loops, and a matrix product needs its sums kept in registers around one.
+LLVM vectorises only innermost loops, and some work needs its vectors kept in registers around one, or shuffled.
 """
 
 from functools import cache
@@ -69,6 +69,29 @@ def plus_product(_: Any, floats: Any, a: Any, b: Any) -> Any:
         return builder.fadd(given[0], builder.fmul(given[1], given[2], flags=_FAST), flags=_FAST)
 
     return floats(floats, a, b), build
+
+
+@intrinsic
+def chosen(_: Any, floats: Any, limits: Any, within: Any, beyond: Any) -> Any:
+    """`within` wherever the floats are at most their limits, and `beyond` elsewhere."""
+
+    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<=", *given[:2]), *given[2:])
+
+    return floats(floats, limits, within, beyond), build
+
+
+@intrinsic
+def zipped(_: Any, a: Any, b: Any) -> Any:
+    """The floats of `a` and `b` in turn, as two vectors."""
+
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        width = a.vector.count
+        order, mask = [k // 2 + k % 2 * width for k in range(2 * width)], ir.VectorType(ir.IntType(32), width)
+        halves = [builder.shuffle_vector(*given, mask(part)) for part in (order[:width], order[width:])]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(a, 2)(a, b), build
 
 
 @intrinsic
