@@ -69,14 +69,23 @@ def search(kinds: Array, costs: Array, start: Array, goal: Array, limit: float) 
 
 
 @kernel
+def _walk_back(spent: Array, came_by: Array, end: Array, path: Array) -> int:
+    """Count the cells from `end` to the start, and fill `path` from its last row up with as many as fit."""
+    x, y, z, count = end[0], end[1], end[2], 0
+    while True:
+        count += 1
+        if count <= len(path):
+            path[-count, 0], path[-count, 1], path[-count, 2] = x, y, z
+        if spent[x, y, z] == 0:
+            return count
+        move = max(came_by[x, y, z], ~came_by[x, y, z])
+        x, y, z = x - MOVES[move, 0], y - MOVES[move, 1], z - MOVES[move, 2]
+
+
 def path_to(spent: Array, came_by: Array, end: Array) -> Array:
     """The cells from a search's start to `end`; none if it was not reached."""
-    x, y, z = end[0], end[1], end[2]
-    path = [(x, y, z)]
-    if spent[x, y, z] == np.inf:
-        return np.array(path)[:0]
-    while spent[x, y, z] > 0:
-        back = MOVES[max(came_by[x, y, z], ~came_by[x, y, z])]
-        x, y, z = x - back[0], y - back[1], z - back[2]
-        path.append((x, y, z))
-    return np.array(path[::-1])
+    path = np.empty((0, 3), np.int64)
+    if spent[tuple(end)] < np.inf:
+        path = np.empty((_walk_back(spent, came_by, end, path), 3), np.int64)
+        _walk_back(spent, came_by, end, path)
+    return path

@@ -6,7 +6,7 @@ import numpy as np
 
 from quadtool_bridge.autonomy.astar import CLIMB, path_to, search
 from quadtool_bridge.autonomy.clearance import measure_room
-from quadtool_bridge.autonomy.lanes import Array, row
+from quadtool_bridge.autonomy.lanes import Array, row, write
 from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.route import FENCE_MARGIN, Errand
 from quadtool_bridge.autonomy.vectors import HALF, ONE, ZERO, F, Real, Vec, add_scaled, clip, least, norm, sub
@@ -103,7 +103,8 @@ class Chart:
         if not len(cells):
             return None
         places = np.vstack([(start - self._origin) / self.side, cells[1:-1], (goal - self._origin) / self.side])
-        corners = self.centre(_pulled_taut(self.room, self.costs, places.astype(np.float32))[1:-1])
+        places = np.ascontiguousarray(places, np.float32)
+        corners = self.centre(places[1 : _pull_taut(self.room, self.costs, places) - 1])
         return np.vstack([start, np.clip(corners, *self._fence), goal])
 
     def warm_up(self) -> None:
@@ -162,6 +163,12 @@ def _line_cost(room: Array, costs: Array, start: Vec, end: Vec) -> tuple[Real, R
     return length, length * cramped / F(samples)
 
 
+@inline
+def _leg_cost(room: Array, costs: Array, places: Array, start: int, end: int) -> Real:
+    length, cramped = _line_cost(room, costs, row(places, start), row(places, end))
+    return length + cramped
+
+
 @kernel
 def _route_cost(room: Array, costs: Array, places: Array) -> tuple[Real, Real]:
     length = cramped = ZERO
@@ -172,17 +179,21 @@ def _route_cost(room: Array, costs: Array, places: Array) -> tuple[Real, Real]:
 
 
 @kernel
-def _pulled_taut(room: Array, costs: Array, places: Array) -> Array:
-    """Drop each corner whose two legs cost no less than the straight line past it, over and over."""
-    kept = list(range(len(places)))
-    legs = [sum(_line_cost(room, costs, row(places, k), row(places, k + 1))) for k in range(len(places) - 1)]
-    count = 0
-    while count != len(kept):
-        count, k = len(kept), 1
-        while k < len(kept) - 1:
-            direct = sum(_line_cost(room, costs, row(places, kept[k - 1]), row(places, kept[k + 1])))
-            if direct < legs[k - 1] + legs[k] + 0.02:
-                legs[k - 1] = direct
-                del kept[k], legs[k]
-            k += 1
-    return places[np.array(kept)]
+def _pull_taut(room: Array, costs: Array, places: Array) -> int:
+    """Drop each corner whose two legs cost no less than the straight line past it, over and over.
+
+    Those that are kept move to the front. Returns how many they are.
+    """
+    legs, count, before = np.empty(len(places), np.float32), len(places), 0  # the cost of reaching each from the last
+    for k in range(1, count):
+        legs[k] = _leg_cost(room, costs, places, k - 1, k)
+    while count != before:
+        before, count = count, 1
+        for k in range(1, before):
+            direct = _leg_cost(room, costs, places, count - 1, min(k + 1, before - 1))
+            if k + 1 < before and direct < legs[k] + legs[k + 1] + 0.02:
+                legs[k + 1] = direct
+            else:
+                write(places[count], 0, row(places, k))
+                legs[count], count = legs[k], count + 1
+    return count

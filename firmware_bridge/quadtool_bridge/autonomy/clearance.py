@@ -11,7 +11,10 @@ from quadtool_bridge.jit import inline, kernel
 @inline
 def _presume(column: Array, squares: Array, presumed: int) -> None:
     """Take what was seen occupied to go on, up and down, for `presumed` voxels or until a free one."""
+    fullest = np.uint8(0)
     for k in range(len(column)):
+        fullest = max(fullest, column[k])
+    for k in range(len(column) if fullest > FREE else 0):
         if column[k] > FREE:
             squares[k] = 0
         if FREE < column[k] < SURVEYED:

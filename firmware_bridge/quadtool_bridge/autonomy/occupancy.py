@@ -23,7 +23,7 @@ from quadtool_bridge.autonomy.vectors import (
     sub,
     to_world,
 )
-from quadtool_bridge.jit import inline, kernel
+from quadtool_bridge.jit import VECTOR, inline, kernel
 from quadtool_bridge.schema import Schema, Triple
 
 FINEST_VOXEL = 0.2  # m
@@ -148,20 +148,25 @@ def _sweep(cells: Array, low: Array, voxel: Real, track: Block, changed: Array) 
 def _update(cells: Array, low: Array, voxel: Real, progress: Array, changed: Array) -> None:
     lens, image, hits = progress[0].sight.lens, image_back(progress[0].sight, 0), progress[0].hits
     start = scale(sub(vector(image.origin), vector(low)), ONE / voxel)
+    ny, nz = np.int32(cells.shape[1]), np.int32(cells.shape[2])
+    flat, passed = cells.ravel(), np.empty(int(lens.range / voxel) + 2 * VECTOR, np.uint32)
     for across in range(lens.columns if _inside(cells, start) else 0):
         for down in range(lens.rows):
             step = to_world(quaternion(image.attitude), ray_of(in_registers(lens), across, down))
             length = least(image.depths[across * ROWS + down] / voxel - HALF, _steps_inside(cells, start, step))
-            for n in range(math.ceil(length)):
-                x, y, z = add_scaled(start, step, F(n))
-                i, j, k = np.uint32(x), np.uint32(y), np.uint32(z)
-                if cells[i, j, k] <= FREE:
-                    cells[i, j, k] = FREE
-                elif _seen_through(
-                    lens, image, add_scaled(vector(low), (F(i) + HALF, F(j) + HALF, F(k) + HALF), voxel), voxel
-                ):
-                    cells[i, j, k] -= 1
-                    _note(changed, np.int64(i), np.int64(j), np.int64(k))
+            count = min(math.ceil(length), len(passed) - VECTOR)
+            for n in range((count + VECTOR - 1) & -VECTOR):  # a loop of its own, since this much vectorises
+                x, y, z = add_scaled(start, step, F(np.int32(n)))
+                passed[n] = np.int32(np.int32(np.int32(x) * ny + np.int32(y)) * nz + np.int32(z))
+            for n in range(count):
+                if flat[passed[n]] <= FREE:
+                    flat[passed[n]] = FREE
+                else:
+                    i, j, k = passed[n] // (ny * nz), passed[n] // nz % ny, passed[n] % nz
+                    centre = add_scaled(vector(low), (F(i) + HALF, F(j) + HALF, F(k) + HALF), voxel)
+                    if _seen_through(lens, image, centre, voxel):
+                        flat[passed[n]] -= 1
+                        _note(changed, i, j, k)
     for n in range(hits["count"]):
         place = scale(sub(column(hits.points, n), vector(low)), ONE / voxel)
         if _inside(cells, place) and hits.natures[n] <= STILL:

@@ -159,7 +159,7 @@ def generate(kind: str, family: int, seed: int, radius: float) -> World:
     for end in () if kind in WALLED else (start, goal):
         column = np.linspace(end, end * [1, 1, 0], 8, dtype=np.float32)  # take-off and landing pass through it
         shapes = shapes[
-            np.min([distances(shapes, point) for point in column], axis=0)
+            np.min([distances(shapes, point, 0.0) for point in column], axis=0)
             > (0.7 if kind == "grove" else rng.uniform(0.8, 3))
         ]
         passing = [distances(shapes, column[0], time) for time in np.arange(0, 3, 0.25)]

@@ -75,7 +75,7 @@ class World:
                 raise InputError(f"{self.name}: the {name} is outside the bounds (z is down: altitude is negative)")
             if -point[2] <= radius:
                 raise InputError(f"{self.name}: the {name} is within the vehicle's radius, {radius} m, of the ground")
-            gaps = distances(self.shapes, point.astype(np.float32))
+            gaps = distances(self.shapes, point.astype(np.float32), 0.0)
             for k in np.flatnonzero((gaps <= radius) & ((self.shapes["pace"] == 0) | (name == "start"))):
                 place = f"within the vehicle's radius, {radius} m, of" if gaps[k] else "inside"
                 raise InputError(f"{self.name}: the {name} is {place} obstacle {k}")
