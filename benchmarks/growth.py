@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -23,10 +24,14 @@ print("done")
 """
 
 
-def stepping(name: str, steps: int, count: int, **options: int) -> tuple[float, float]:
-    output, *figures = python("-c", STEP_ENVIRONMENTS.format(name, count, options, steps))
+def calling(*arguments: object) -> tuple[float, float]:
+    output, wall, memory = python(*arguments)
     assert output == b"done\n"
-    return figures[0], figures[1]
+    return wall, memory
+
+
+def stepping(name: str, steps: int, count: int, **options: int) -> tuple[float, float]:
+    return calling("-c", STEP_ENVIRONMENTS.format(name, count, options, steps))
 
 
 def running(template: str, make: Callable[[int], Path], size: int) -> tuple[float, float]:
@@ -39,14 +44,27 @@ def running(template: str, make: Callable[[int], Path], size: int) -> tuple[floa
     return summary["wall"], summary["memory"]
 
 
+def taking_off(waypoints: int) -> tuple[float, float]:
+    """`eval` flies no mission, and `sitl` takes as long as the flight. So it is stopped once it has prepared one."""
+    command = [sys.executable, "-m", "quadtool", "sitl", "x500", "--mission", survey(waypoints)]
+    began = time.perf_counter()
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sitl:
+        assert "taking off\n" in sitl.stderr
+        wall = time.perf_counter() - began
+        sitl.terminate()
+        return wall, os.wait4(sitl.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
 def made_by(name: str, call: str) -> Callable[[int], Path]:
     """A call of `inputs`. It has its own process, since this one's memory would count toward its children's."""
 
     @cache
     def make(size: int) -> Path:
         path = Path(name.format(size)).resolve()
-        program = f"from inputs import *; path, size = Path({str(path)!r}), {size}; {call}"
-        subprocess.run([sys.executable, "-c", program], cwd=HERE, check=True)
+        program = f"import sys; sys.path[:0] = {[str(HERE), str(HERE.parent / 'tests')]}; from inputs import *"
+        subprocess.run(
+            [sys.executable, "-c", f"{program}; path, size = Path({str(path)!r}), {size}; {call}"], check=True
+        )
         return path
 
     return make
@@ -54,10 +72,17 @@ def made_by(name: str, call: str) -> Callable[[int], Path]:
 
 crowded = made_by("crowded{}/world.json", "write_world(path, size, 60)")
 wide = made_by("wide{}/world.json", "write_world(path, 500, size, size)")
-pcd = made_by("{}.pcd", "write_cloud(path, wood(size), 'binary_compressed')")
-ply = made_by("{}.ply", "write_cloud(path, wood(size), 'ascii')")
+pcd = made_by("{}.pcd", "write_wood(path, size, 'binary_compressed')")
+ply = made_by("{}.ply", "write_wood(path, size, 'ascii')")
 log, survey = made_by("{}.mcap", "write_log(path, size)"), made_by("{}.waypoints", "write_survey(path, size)")
+hops = made_by("hops{}", "write_hops(path, size)")
+evaluation = made_by("evaluation{}.json", "write_evaluation(path, size)")
+px4_log, params = made_by("{}.ulg", "write_px4_log(path, size)"), made_by("{}.params", "write_params(path, size)")
+model = made_by("model{}.sdf", "write_model(path, size)")
+gazebo = made_by("world{}.sdf", "write_gazebo_world(path, size)")
+call = partial(calling, HERE / "calls.py")
 EVAL, INSPECT, POINTS = "eval x500 --worlds {folder}", "inspect {file}", (20_000, 10**6, 10**7)
+EXPLORE = "explore x500 --world {file} --time-limit 10 --out {out}.npz"
 CASES = {
     "`Goto-v0`, 500 steps; environments": (partial(stepping, "Goto", 500), (1, 4096, 40_960)),
     "`Hover-v0`, 500 steps; environments": (partial(stepping, "Hover", 500), (1, 4096, 40_960)),
@@ -71,6 +96,23 @@ CASES = {
     "`inspect`; waypoints": (partial(running, INSPECT, survey), (2, 50, 500)),
     "`inspect`; seconds of log": (partial(running, INSPECT, log), (2, 60, 600)),
     "`report`; seconds of log": (partial(running, "report {file} --out {out}.html", log), (2, 60, 600)),
+    "`replay`; seconds of log": (partial(running, "replay {file}", log), (2, 60, 600)),
+    "`identify`; seconds of PX4's log": (partial(running, "identify {file} --out {out}.toml", px4_log), (20, 60, 600)),
+    "`inspect`; seconds of PX4's log": (partial(running, INSPECT, px4_log), (20, 60, 600)),
+    "`airframe`; links": (partial(running, "airframe {file} --out {out}.toml", model), (5, 100, 1000)),
+    "`inspect`; models of a Gazebo world": (partial(running, INSPECT, gazebo), (10, 1000, 10_000)),
+    "`preflight --params`; parameters": (partial(running, "preflight --params {file}", params), (10, 1000, 10_000)),
+    "`sitl --mission`, until it takes off; waypoints": (taking_off, (2, 50, 500)),
+    "`explore`, 10 s; metres of the field's side": (partial(running, EXPLORE, wide), (50, 200, 2000)),
+    "`eval`, 4 m in each; worlds": (partial(running, "eval x500 --worlds {file}", hops), (1, 200, 2000)),
+    "`report`; worlds of an evaluation": (
+        partial(running, "report {file} --out {out}.html", evaluation),
+        (1, 200, 2000),
+    ),
+    "`Controller.step`; ticks": (partial(call, "controller"), (1, 9000, 90_000)),
+    "`CloudSender.send`, 100 times; points": (partial(call, "cloud"), (100, 20_000, 200_000)),
+    "`CloudSender.send_depth`, 100 times; pixels": (partial(call, "depth"), (100, 200_000, 2_000_000)),
+    "`solved_share`; episodes": (partial(call, "solved"), (1, 1000, 10_000)),
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

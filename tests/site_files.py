@@ -22,9 +22,12 @@ def write_cloud(path, points, encoding="ascii"):
         return path
     head = f"ply\nformat {encoding} 1.0\nelement vertex {len(points)}\n"
     head += "".join(f"property float {axis}\n" for axis in "xyz") + "end_header\n"
-    text = "".join(f"{x:g} {y:g} {z:g}\n" for x, y, z in points).encode()
-    order = ">" if "big" in encoding else "<"
-    path.write_bytes(head.encode() + (text if encoding == "ascii" else points.astype(f"{order}f4").tobytes()))
+    with path.open("wb") as file:
+        file.write(head.encode())
+        if encoding == "ascii":
+            np.savetxt(file, points, "%.4f")
+        else:
+            points.astype(">f4" if "big" in encoding else "<f4").tofile(file)
     return path
 
 
