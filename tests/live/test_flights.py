@@ -15,7 +15,7 @@ from pytest import approx
 
 from helpers import SHIPPED, start_quadtool, write_world
 from quadtool import Refused, Vehicle
-from quadtool_bridge.link.transport import bound
+from quadtool_bridge.ports import bound
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 POST = {"shape": "cylinder", "center": [5, 0, -3], "radius": 0.3, "height": 6}

@@ -3,7 +3,6 @@
 pymavlink's own UDP connection shares a port that is in use, answers every sender and hides write errors.
 """
 
-import errno
 import os
 import re
 import socket
@@ -16,26 +15,12 @@ from quadtool_bridge.errors import FlightError, InputError
 from quadtool_bridge.link.frames import Splitter
 from quadtool_bridge.link.mavlink import mavlink
 from quadtool_bridge.link.serial_port import SerialPort
+from quadtool_bridge.ports import bound
 
 _URL = re.compile(r"(udp|udpin|udpout|tcp):(?://)?([\w.-]*):(\d{1,5})")
 _SERIAL_URL = re.compile(r"serial:(?://)?(.+):([1-9]\d{2,6})")
 LONGEST_RETRY = 200  # ms
 MAX_PACKETS = 1000  # read at once, so that a flood cannot hold the caller for ever
-
-
-def bound(kind: socket.SocketKind, address: tuple[str, int]) -> socket.socket:
-    """A socket on a local address, or an error that says who is in the way."""
-    result = socket.socket(socket.AF_INET, kind)
-    try:
-        result.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
-        result.bind(address)
-    except OSError as error:
-        result.close()
-        name = f"{'TCP' if kind == socket.SOCK_STREAM else 'UDP'} port {address[1]}"
-        if error.errno == errno.EADDRINUSE:
-            raise InputError(f"{name} is in use: is another PX4, simulator or MAVLink client running?") from None
-        raise InputError(f"cannot listen on {address[0]}, {name}: {error.strerror}") from None
-    return result
 
 
 def baud_of(url: str) -> int | None:

@@ -17,8 +17,8 @@ from quadtool_bridge.command_protocol import LONGEST_LINE, SILENCE, Reply, Reque
 from quadtool_bridge.errors import InputError
 from quadtool_bridge.files import parse_json
 from quadtool_bridge.link.estimate import heading_in
-from quadtool_bridge.link.transport import bound
 from quadtool_bridge.mission.placing import misfit
+from quadtool_bridge.ports import bound
 from quadtool_bridge.runtime.course import Phase
 from quadtool_bridge.runtime.dispatch import LATEST
 from quadtool_bridge.runtime.mail import Mail, text_of

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from quadtool_bridge.errors import FlightError, InputError
-from quadtool_bridge.link.transport import bound
+from quadtool_bridge.ports import bound
 from quadtool_sim.airframe import Airframe
 
 SIMULATOR_PORT, PX4_PORT, COMPANION_PORT = 4560, 14580, 14540

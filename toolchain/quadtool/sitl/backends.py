@@ -11,7 +11,7 @@ import numpy as np
 
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, Array
 from quadtool_bridge.link.autopilot import Autopilot
-from quadtool_bridge.link.transport import bound
+from quadtool_bridge.ports import bound
 from quadtool_bridge.runtime.child import Child
 from quadtool_bridge.runtime.mailbox import Mailbox
 from quadtool_sim.airframe import Airframe

@@ -7,7 +7,8 @@ import tty
 from collections import deque
 from contextlib import suppress
 
-from quadtool_bridge.link.transport import Transport, bound
+from quadtool_bridge.link.transport import Transport
+from quadtool_bridge.ports import bound
 
 BITS_PER_BYTE = 10
 MOST_BACKLOG = 0.1  # s of bytes on a serial line; more are dropped, as by a full buffer

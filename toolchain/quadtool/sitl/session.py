@@ -26,8 +26,8 @@ from quadtool_bridge.autonomy.guide import ENDINGS, MAPPED
 from quadtool_bridge.autonomy.itinerary import Itinerary
 from quadtool_bridge.errors import FlightError, InputError
 from quadtool_bridge.link.mavlink import Mode
-from quadtool_bridge.link.transport import bound
 from quadtool_bridge.log.preamble import new_log
+from quadtool_bridge.ports import bound
 from quadtool_bridge.runtime.child import Child
 from quadtool_bridge.runtime.course import Phase
 from quadtool_bridge.runtime.loop import STEADY_NEWS
