@@ -86,6 +86,17 @@ def test_a_log_that_was_cut_short_is_read_as_far_as_it_goes(log, tmp_path, share
     assert not flight.whole and part == whole[: len(part)] and len(part) > (share - 0.2) * len(whole)
 
 
+def test_reading_stops_at_a_chunk_that_fails_its_checksum(log, tmp_path):
+    with log.open("rb") as file:
+        chunk = make_reader(file).get_summary().chunk_indexes[20]
+    data = bytearray(log.read_bytes())
+    data[chunk.chunk_start_offset + 33] ^= 1  # after the opcode, the length, two times and a size
+    (damaged := tmp_path / "damaged.mcap").write_bytes(data)
+    flight = FlightLog(damaged)
+    dates = [date for _, date, _ in flight.dated_messages(topics.TICKS)]
+    assert not flight.whole and dates[-1] < chunk.message_end_time / 1e9
+
+
 @pytest.mark.parametrize("length, cause", [(0, "not an MCAP file"), (500, "ends before its first tick")])
 def test_what_is_no_log_is_refused(log, tmp_path, length, cause):
     (path := tmp_path / "x.mcap").write_bytes(log.read_bytes()[:length])

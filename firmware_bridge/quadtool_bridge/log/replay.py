@@ -58,5 +58,7 @@ def replay(log: FlightLog) -> Replay:
 
 
 def _difference(replayed: Array, logged: list[float | None]) -> float:
-    gaps = np.nan_to_num(replayed, nan=1e9) - np.nan_to_num(np.array(logged, np.float32), nan=1e9)
-    return float(abs(gaps).max())
+    both = np.array([replayed, logged], np.float32)
+    if not np.isfinite(both).all():  # rare, and slow
+        both = np.nan_to_num(both, nan=1e9)
+    return float(abs(both[0] - both[1]).max())

@@ -1,13 +1,10 @@
 """What a report needs of a flight log, read in one pass."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mcap.records import Channel, Message
-from pydantic_core import from_json
 
 from quadtool.reporting.scans import ScanStore
 from quadtool_bridge.autonomy.lanes import Array
@@ -58,10 +55,8 @@ class Logbook(FlightLog):
         super().__init__(path)
         manifest = self.orders.bundle.manifest
         self.scans = ScanStore(manifest.sensor, manifest.envelope.radius, SCAN_POINTS)
-        try:
+        with self.refusing_foreign():
             ticks, self.steps, events = self._read()
-        except (KeyError, TypeError, ValueError, IndexError):
-            raise InputError(f"{path}: its messages are not those of a quadtool flight log") from None
         if not ticks or not (placed := _placed(ticks)).any():
             raise InputError(f"{path}: it ends before its first tick with a position, so there is no flight to show")
         self.ticks = {name: column[placed] for name, column in ticks.items()}
@@ -75,7 +70,7 @@ class Logbook(FlightLog):
     def _read(self) -> tuple[dict[str, Array], dict[str, Array], list[tuple[float, str]]]:
         ticks, steps, events = _Columns(TICK_COLUMNS), _Columns(STEP_COLUMNS), []
         scan, epoch = None, 0.0  # events bear only the date, and ticks both that and their own time
-        for topic, date, message in self._dated_messages():
+        for topic, date, message in self.dated_messages(TICKS, STEPS, SCANS, EVENTS):
             if topic == TICKS:
                 ticks.add(message)
                 epoch = date - message["time"]
@@ -89,12 +84,3 @@ class Logbook(FlightLog):
                     state = np.array([value for name in STATE_COLUMNS for value in message[name]], float).reshape(13)
                     self.scans.add(message["time"], state, message["lag"], scan)
         return ticks.whole(), steps.whole(), [(date - epoch, text) for date, text in events]
-
-    def _dated_messages(self) -> Iterator[tuple[str, float, dict[str, Any]]]:
-        topics: dict[int, str] = {}
-        for record in self._records():
-            if isinstance(record, Message):
-                if record.channel_id in topics:
-                    yield topics[record.channel_id], record.log_time / 1e9, from_json(record.data)
-            elif isinstance(record, Channel) and record.topic in (TICKS, STEPS, SCANS, EVENTS):
-                topics[record.id] = record.topic

@@ -1,5 +1,6 @@
 """Gathering a flight's scans in bounded memory."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from quadtool.reporting.model import PLACES, SWEEPS, Scans, Table
 from quadtool.reporting.thinning import evenly, sampled
 from quadtool_bridge.autonomy.lanes import Array, column, quaternion, vector, write
 from quadtool_bridge.autonomy.sensor import Sensor
-from quadtool_bridge.autonomy.vectors import F, Real, add, norm, scale, to_world, turned
+from quadtool_bridge.autonomy.vectors import ONE, F, Real, add, clip, norm, scale, to_world, turned
 from quadtool_bridge.jit import kernel
 
 HELD = 8000  # scans; beyond that, every second one is dropped
@@ -33,6 +34,16 @@ def _from_centre(points: Array, mount: Array, state: Array, lag: Real, radius: R
     return result[:count], nearest
 
 
+@kernel
+def _summed_weights(points: Array, depth: Real) -> Array:
+    """Far returns are favoured, since near ones crowd."""
+    sums = np.empty(len(points), np.float32)
+    for n in range(len(points)):
+        reach = F(math.sqrt(np.float64(points[n, 0]) ** 2 + np.float64(points[n, 1]) ** 2))
+        sums[n] = clip(reach, ONE, F(10)) * (ONE if points[n, 2] + depth < -GROUND else GROUND_WEIGHT)
+    return np.cumsum(sums)
+
+
 class ScanStore:
     def __init__(self, sensor: Sensor, radius: float, points: int) -> None:
         """It keeps about so many points of a scan, and the nearest is one of them."""
@@ -51,7 +62,9 @@ class ScanStore:
         self.clearances.append(float(np.linalg.norm(points[nearest]) - self._radius) if len(points) else np.nan)
         if len(self.times) % self._stride == 0:
             if len(points) > self._points:
-                points = points[np.union1d(self._chosen(points, float(state[2])), nearest)]
+                kept = np.zeros(len(points), bool)
+                kept[self._chosen(points, float(state[2]))] = kept[nearest] = True
+                points = points.compress(kept, axis=0)
             self._held.append((len(self.times), state[:3] + lag * state[3:6], np.rint(100 * points).astype(np.int16)))
         self.times.append(time)
         if len(self._held) > HELD:
@@ -80,8 +93,7 @@ class ScanStore:
         return points[points[:, 2] < -GROUND]
 
     def _chosen(self, points: Array, depth: float) -> Array:
-        """Far returns are favoured, since near ones crowd. The jitter keeps whole beams from being left out."""
-        north, east, down = points.T
-        weights = np.cumsum(np.hypot(north, east).clip(1, 10) * np.where(down + depth < -GROUND, F(1), GROUND_WEIGHT))
+        """The jitter keeps whole beams from being left out."""
+        weights = _summed_weights(points, F(depth))
         shares = (np.arange(self._points) + self._rng.random(self._points)) / self._points
         return np.searchsorted(weights, (shares * weights[-1]).astype(F))
