@@ -33,7 +33,7 @@ def saved(tmp_path_factory):
 
 def test_a_log_is_described(saved):
     landed = np.array([[0.0, 1], [2, 0], [5, 1], [9, 0]])
-    facts = json.loads(json.dumps(describe_log(saved(ulog(topics() | {"vehicle_land_detected": landed})))))
+    facts = json.loads(json.dumps(describe_log(read_log(saved(ulog(topics() | {"vehicle_land_detected": landed}))))))
     assert (facts["duration"], facts["time_in_air"], facts["damaged"]) == (14, 8, False)
     assert facts["rates"]["sensor_combined"] == 150
     assert "14 s long; 8 s in the air" in facts["lines"]
@@ -81,7 +81,7 @@ def test_any_damage_gives_a_sound_flight_or_a_refusal(saved, patches, end):
         data[at : at + len(patch)] = patch
     path = saved(data[:end])
     with suppress(InputError):
-        json.dumps(describe_log(path), allow_nan=False)
+        json.dumps(describe_log(read_log(path)), allow_nan=False)
         flight = flight_of(read_log(path))
         assert np.isfinite(flight.measured).all()
         assert np.isfinite(flight.steps.view(np.float32)).all()

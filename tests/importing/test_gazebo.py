@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from scipy.spatial.transform import Rotation
 
 from gazebo_files import box, collision, damaged, quadrotor, sdf, write
-from quadtool.importing.gazebo import is_world, read_gazebo_world
+from quadtool.importing.gazebo import is_world, world_shapes
+from quadtool.importing.xml_tree import read_xml
 from quadtool_bridge.errors import InputError
 from quadtool_sim.world.shapes import BOX, CYLINDER, SPHERE, extents
 from quadtool_sim.world.world import distances
@@ -15,6 +16,10 @@ from quadtool_sim.world.world import distances
 POLE = "<cylinder><radius>0.5</radius><length>4</length></cylinder>"
 BALL = "<sphere><radius>0.5</radius></sphere>"
 MESH = "<mesh><uri>tree.dae</uri></mesh>"
+
+
+def read_gazebo_world(path):
+    return world_shapes(read_xml(path))
 
 
 def model(shape, pose="0 0 5 0 0 0", name="thing", role="collision"):
@@ -152,7 +157,7 @@ def test_entities_are_not_expanded(tmp_path):
 
 def test_a_vehicle_is_no_world(tmp_path):
     vehicle = write(tmp_path / "model.sdf", quadrotor())
-    assert is_world(write(tmp_path / "world.sdf", world())) and not is_world(vehicle)
+    assert is_world(read_xml(write(tmp_path / "world.sdf", world()))) and not is_world(read_xml(vehicle))
     with pytest.raises(InputError, match="only a model"):
         read_gazebo_world(vehicle)
 

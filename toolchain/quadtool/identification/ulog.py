@@ -143,9 +143,8 @@ def _count_fields(name: str, formats: dict[str, Any], depth: int = 0) -> int:
     return count
 
 
-def describe_log(path: Path) -> dict[str, Any]:
+def describe_log(log: Log) -> dict[str, Any]:
     """Facts that JSON can hold, and under `lines` the same as text."""
-    log = read_log(path)
     (start, end), in_air = log.span, sum(end - start for start, end in log.flights)
     rates = {topic: round(1 / log.series(topic).interval, 1) for topic in TOPICS if log.has(topic)}
     hardware, damaged = str(log.ulog.msg_info_dict.get("ver_hw", "unknown hardware")), bool(log.ulog.file_corruption)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from quadtool.importing.poses import sdf_pose
 from quadtool.importing.sdf import Placed, read_model, refuse_unread
 from quadtool.importing.solids import PRIMITIVES, Solid, shape_in, solids_of
 from quadtool.importing.upright import upright_cover
-from quadtool.importing.xml_tree import Node, read_xml
+from quadtool.importing.xml_tree import Node
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.errors import InputError
 from quadtool_sim.world.format import MAX_EXTENT, MAX_OBSTACLES
@@ -20,14 +19,14 @@ GROUND_THICKNESS = 0.02  # m; people lift a floor or a marker a little, so that 
 DEEPEST_FLOOR = 0.5  # m; a world with nothing higher is built on some other ground, and is not empty
 
 
-def is_world(path: Path) -> bool:
+def is_world(root: Node) -> bool:
     """An .sdf file holds either a world or a model."""
-    return bool(read_xml(path).all("world"))
+    return bool(root.all("world"))
 
 
-def read_gazebo_world(path: Path) -> Array:
-    root = read_xml(path)
-    if not root.all("world"):
+def world_shapes(root: Node) -> Array:
+    path = root.path
+    if not is_world(root):
         raise InputError(f"{path}: holds no <world>" + (", only a model" if root.all("model") else ""))
     world = root.need("world")
     _check_axes(world)

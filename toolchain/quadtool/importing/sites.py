@@ -12,6 +12,7 @@ from quadtool.importing.clouds import read_cloud, voxels_of
 from quadtool.importing.ground import ground_height
 from quadtool.importing.octomap import read_octomap
 from quadtool.importing.voxels import Voxels
+from quadtool.importing.xml_tree import Node, read_xml
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.occupancy import FREE, SURVEYED, OccupancyMap
 from quadtool_bridge.errors import InputError
@@ -40,6 +41,7 @@ class Site:
     points: int = 0
     ground: float = 0.0  # m; the height in the file that became z = 0
     own_world: World | None = None
+    own_map: OccupancyMap | None = None
 
     def mapped(self, low: Array, high: Array) -> OccupancyMap:
         """A voxel is occupied if any of it is, and free only if the file shows that all of it is."""
@@ -110,15 +112,16 @@ def read_site(path: Path, origin: Sequence[float] | None = None) -> Site:
         world = load_world(path)
         return Site(path, kind, world.shapes, np.array([world.low, world.high]), len(world.shapes), own_world=world)
     if kind == GAZEBO:
-        return _gazebo_site(path, shift)
+        return gazebo_site(read_xml(path), shift)
     if kind == CLOUD:
         points = read_cloud(path)
         _require_near(path, np.array([points.min(axis=1), points.max(axis=1)]) - (east, north, up), "xyz")
         site = _voxel_site(path, kind, voxels_of(points, np.array([east, north, up])), None, finds_ground)
         return replace(site, points=points.shape[1])
-    occupied, free = (part.moved(shift) for part in (read_octomap(path) if kind == OCTOMAP else _map_voxels(path)))
+    known = load_map(path) if kind == MAP else None
+    occupied, free = (part.moved(shift) for part in (_map_voxels(known) if known else read_octomap(path)))
     _require_near(path, np.vstack([occupied.extent(), free.extent()]), ("north", "east", "down"))
-    return _voxel_site(path, kind, occupied, free, finds_ground and kind == OCTOMAP)
+    return replace(_voxel_site(path, kind, occupied, free, finds_ground and kind == OCTOMAP), own_map=known)
 
 
 def ground_note(site: Site) -> list[str]:
@@ -132,18 +135,17 @@ def _announced(site: Site) -> Site:
     return site
 
 
-def _gazebo_site(path: Path, shift: Array) -> Site:
-    from quadtool.importing.gazebo import read_gazebo_world  # slow to import
+def gazebo_site(root: Node, shift: Array | float = 0.0) -> Site:
+    from quadtool.importing.gazebo import world_shapes  # slow to import
 
-    shapes = read_gazebo_world(path)
+    shapes = world_shapes(root)
     shapes["centre"] += shift
     low, high = extents(shapes)
     standing = -low[:, 2] > FLAT  # a slab of asphalt can be kilometres wide
-    return Site(path, GAZEBO, shapes, _extent_of(np.vstack([low[standing], high[standing]])), len(shapes))
+    return Site(root.path, GAZEBO, shapes, _extent_of(np.vstack([low[standing], high[standing]])), len(shapes))
 
 
-def _map_voxels(path: Path) -> list[Voxels]:
-    known = load_map(path)
+def _map_voxels(known: OccupancyMap) -> list[Voxels]:
     corners = (np.array(cells.nonzero(), np.int32) for cells in (known.occupied, known.cells == FREE))
     return [Voxels(part, np.ones(part.shape[1], np.int32), known.voxel, known.low) for part in corners]
 

@@ -12,7 +12,7 @@ from quadtool.importing.gains import gains_note, with_suitable_gains
 from quadtool.importing.rotor_layout import Layout, UnflyableError, layout_of
 from quadtool.importing.typical import RADIUS, UNMEASURED, WIDE, Measured, remeasure, typical_figures
 from quadtool.importing.vehicle_parts import Parts, sdf_parts, urdf_parts
-from quadtool.importing.xml_tree import read_xml
+from quadtool.importing.xml_tree import Node, read_xml
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.vectors import GRAVITY
 from quadtool_bridge.errors import InputError
@@ -29,7 +29,11 @@ def is_vehicle(path: str | Path) -> bool:
 
 def read_vehicle(path: Path, measured: Measured = UNMEASURED) -> tuple[Airframe, list[str]]:
     """What was measured on the real vehicle takes the place of the model's figure."""
-    root = read_xml(path)
+    return vehicle_in(read_xml(path), measured)
+
+
+def vehicle_in(root: Node, measured: Measured = UNMEASURED) -> tuple[Airframe, list[str]]:
+    path = root.path
     if root.tag != "robot" and not root.all("model"):
         found = "a world" if root.all("world") else "no SDF <model> and no URDF <robot>"
         raise InputError(f"{path}: holds {found}, where a vehicle is needed")

@@ -14,6 +14,7 @@ _BY_SUFFIX = {
     **dict.fromkeys((".plan", ".waypoints", ".mission", ".wpl"), "missions.mission"),
     **dict.fromkeys((".params", ".param", ".parm"), "parameters.parameters"),
     **dict.fromkeys((".urdf", ".xacro"), "vehicles.model"),
+    ".sdf": "gazebo.sdf",
     ".toml": "vehicles.settings",
     **dict.fromkeys((".ulg", ".ulg.xz", ".ulg.gz"), "logs.px4_log"),
     ".mcap": "logs.flight_log",
@@ -37,15 +38,11 @@ def _reader_of(path: Path) -> str:
             return readers[0]
         raise InputError(f"{path}: a folder that is not a bundle, a run or a Gazebo model: name one of its files")
     suffix = next((end for end in _BY_SUFFIX if path.name.lower().endswith(end)), path.suffix.lower())
-    if suffix == ".sdf":
-        from quadtool.importing.gazebo import is_world
-
-        return "places.site" if is_world(path) else "vehicles.model"
     if suffix == ".json":
         return "missions.mission" if '"fileType"' in read_text(path) else "places.site"
     if suffix == ".txt":
         return "missions.mission" if re.match(r"\s*(QGC\s|\{)", read_text(path)) else "parameters.parameters"
     if suffix not in _BY_SUFFIX:
-        known = ", ".join(sorted([*_BY_SUFFIX, ".sdf", ".json", ".txt"]))
+        known = ", ".join(sorted([*_BY_SUFFIX, ".json", ".txt"]))
         raise InputError(f"{path}: not a kind of file that quadtool reads ({known})")
     return _BY_SUFFIX[suffix]

@@ -17,23 +17,25 @@ from quadtool_bridge.runtime.supervisor import State
 
 
 def describe_px4_log(path: Path) -> Description:
-    from quadtool.identification.ulog import describe_log  # slow to import
+    from quadtool.identification.ulog import POSITION, describe_log, read_log  # slow to import
 
-    facts = describe_log(path)
-    return Description("log", "PX4 log", facts.pop("lines"), facts, partial(_draw_px4_log, path))
+    facts = describe_log(log := read_log(path))
+
+    def draw(figure: Any) -> None:
+        _draw_track(path, *log.series(POSITION, *"xyz", limit=1e5), figure)
+
+    return Description("log", "PX4 log", facts.pop("lines"), facts, draw)
 
 
 def describe_flight_log(path: Path) -> Description:
     log, rows, events = FlightLog(path), [], []
-    try:
+    with log.refusing_foreign():
         for topic, message in log.messages(TICKS, EVENTS):
             if topic == TICKS:
                 rows.append([message["time"], *message["position"], message["supervisor"], message["missed"]])
             else:
                 events.append(str(message["message"]))
         ticks = np.array(rows, float).reshape(len(rows), 6)
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{path}: its messages are not those of a quadtool flight log") from None
     times, (states, missed) = ticks[:, 0] - ticks[:1, 0], np.nan_to_num(ticks[:, 4:]).T
     manifest, held = log.orders.bundle.manifest, states >= State.FLYING
     facts: dict[str, Any] = {"airframe": manifest.airframe.get("name"), "sensor": manifest.sensor.name}
@@ -52,12 +54,6 @@ def describe_flight_log(path: Path) -> Description:
         *(f"event: {event}" for event in abridged(events)),
     ]
     return Description("log", "flight log", lines, facts, partial(_draw_track, path, times, ticks[:, 1:4]))
-
-
-def _draw_px4_log(path: Path, figure: Any) -> None:
-    from quadtool.identification.ulog import POSITION, read_log
-
-    _draw_track(path, *read_log(path).series(POSITION, *"xyz", limit=1e5), figure)
 
 
 def _draw_track(path: Path, times: Array, positions: Array, figure: Any) -> None:

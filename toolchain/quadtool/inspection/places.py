@@ -15,7 +15,6 @@ from quadtool.inspection.pictures import BLUE, GREY, mark, plan_view
 from quadtool_bridge.autonomy.lanes import Array
 from quadtool_bridge.autonomy.occupancy import FREE, OccupancyMap
 from quadtool_bridge.errors import InputError
-from quadtool_bridge.map_file import load_map
 from quadtool_sim.world.shapes import KIND_NAMES
 from quadtool_sim.world.world import World
 
@@ -24,7 +23,11 @@ PIXELS = 450  # that a map is sure to have along its longer side
 
 
 def describe_site(path: Path) -> Description:
-    site, world = read_site(path), None
+    return site_described(read_site(path))
+
+
+def site_described(site: Site) -> Description:
+    world = None
     lines, facts = _voxels(site, site.solid) if isinstance(site.solid, Voxels) else _shapes(site.solid)
     with suppress(InputError):  # with no room to start, it is still a map
         world = site.world()
@@ -65,8 +68,8 @@ def _shapes(shapes: Array) -> tuple[list[str], dict[str, Any]]:
 
 
 def _voxels(site: Site, solid: Voxels) -> tuple[list[str], dict[str, Any]]:
-    if site.format == MAP:
-        facts = map_facts(load_map(site.path))
+    if site.own_map:
+        facts = map_facts(site.own_map)
         return map_lines(facts), facts
     facts = {"obstacles": site.obstacles, "free": site.free.count if site.free else 0, "voxel": solid.size}
     if site.format == CLOUD:
@@ -85,7 +88,7 @@ def _draw(site: Site, world: World | None, figure: Any) -> None:
     from matplotlib.colors import ListedColormap
     from scipy.ndimage import maximum_filter
 
-    known = load_map(site.path) if site.format == MAP else site.prior_map()
+    known = site.own_map or site.prior_map()
     height = -world.start[2] if world else CUT_HEIGHT
     above, cut = figure.subplots(1, 2)
     frame = {"origin": "lower", "extent": (known.low[1], known.high[1], known.low[0], known.high[0])}

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import RootModel
 
+from quadtool.importing.xml_tree import Node, read_xml
 from quadtool.inspection.description import Description
 from quadtool.inspection.pictures import BLUE, GREEN, GREY
 from quadtool_bridge.autonomy.sensor import Sensor
@@ -25,9 +26,13 @@ def describe_settings(path: Path) -> Description:
 
 
 def describe_model(path: Path) -> Description:
-    from quadtool.importing.vehicles import read_vehicle  # slow to import
+    return model_described(read_xml(path))
 
-    return _described("vehicle model", *read_vehicle(path))
+
+def model_described(root: Node) -> Description:
+    from quadtool.importing.vehicles import vehicle_in  # slow to import
+
+    return _described("vehicle model", *vehicle_in(root))
 
 
 def _described(kind: str, airframe: Airframe, notes: list[str]) -> Description:
