@@ -65,6 +65,11 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return _draft(function, allocates=False)
 
 
+def will_be_kept(compiled: Any) -> bool:
+    """Whether a kernel is not in the cache yet, but can be."""
+    return bool(compiled._kept and compiled._kept.is_empty())
+
+
 class Bound:
     """A kernel with its first arguments fixed. `call` spends no time on types: the rest must be like the `example`."""
 

@@ -55,6 +55,9 @@ class KernelCache(FunctionCache):
         result._lock = folder / f"{function.__name__}.lock"
         return result
 
+    def is_empty(self) -> bool:
+        return not Path(self._cache_file._index_path).exists()
+
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Processes take turns at a kernel, so that one compiles it and the others load it."""

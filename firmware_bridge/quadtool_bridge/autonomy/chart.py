@@ -110,7 +110,8 @@ class Chart:
     def warm_up(self) -> None:
         """Load the kernels of a route, which a search that fails does not reach."""
         cell = np.ones(3, np.int64)
-        path_to(*search(self.room, self.costs, cell, cell, 0.0), cell)
+        spent, came_by = search(self.room, self.costs, cell, cell, 0.0)
+        path_to(spent, came_by, cell)
         self.route_along(cell[None], self.centre(cell), self.centre(cell))
 
     def cost_of(self, corners: Array) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from quadtool_bridge.autonomy.vectors import Quat, Vec
 from quadtool_bridge.jit import VECTOR, inline
-from quadtool_bridge.registers import deposit, fetch, zipped
+from quadtool_bridge.transposing import transpose
 
 Array: TypeAlias = NDArray[Any]
 Block: TypeAlias = Any  # one record of an array of blocks
@@ -80,41 +80,17 @@ def lanes_in(block: int, count: int) -> int:
 
 
 @inline
-def _transpose_square(source: Array, row: int, column: int, target: Array) -> None:
-    down, across = source.strides[0] // 4, target.strides[0] // 4
-    at, to = row * down + column, column * across + row
-    even = zipped(fetch(source, at, 4), fetch(source, at + 2 * down, 4))
-    odd = zipped(fetch(source, at + down, 4), fetch(source, at + 3 * down, 4))
-    (a, b), (c, d) = zipped(even[0], odd[0]), zipped(even[1], odd[1])
-    deposit(target, to, a)
-    deposit(target, to + across, b)
-    deposit(target, to + 2 * across, c)
-    deposit(target, to + 3 * across, d)
-
-
-@inline
-def transpose(source: Array, rows: int, columns: int, target: Array) -> None:
-    """So much of a matrix of float32. The numbers in a row of either must lie side by side."""
-    for row in range(0, rows & -4, 4):
-        for column in range(0, columns & -4, 4):
-            _transpose_square(source, row, column, target)
-    for row in range(0 if columns & 3 else rows & -4, rows):
-        for column in range(columns & -4 if row < rows & -4 else 0, columns):
-            target[np.uint64(column), np.uint64(row)] = source[np.uint64(row), np.uint64(column)]
-
-
-@inline
 def to_rows(field: Array, rows: Array, block: int) -> None:
     """Copy a field of a block to the start of its vehicles' rows."""
     own = rows[block * LANES : (block + 1) * LANES]
-    transpose(field, len(field), len(own), own)
+    transpose(field, LANES, len(field), len(own), own, own.strides[0] // 4)
 
 
 @inline
 def from_rows(field: Array, rows: Array, block: int) -> None:
     """Fill a block's field from its vehicles' rows. Lanes with no vehicle get zeros."""
     own = rows[block * LANES : (block + 1) * LANES]
-    transpose(own, len(own), len(field), field)
+    transpose(own, own.strides[0] // 4, len(own), len(field), field, LANES)
     for k in range(len(field)):
         for i in range(len(own), lanes_in(block, len(rows))):
             field[k, i] = 0

@@ -20,7 +20,8 @@ def seconds_home(guide: Guide, rig: Block, speed: float, position: Array, home: 
     first, last = chart.open_cell_near(position), chart.open_cell_near(home)
     if first is None or last is None:
         return None
-    cells = path_to(*search(chart.room, chart.costs, first, last, math.inf), last)
+    spent, came_by = search(chart.room, chart.costs, first, last, math.inf)
+    cells = path_to(spent, came_by, last)
     if not len(cells):
         return None
     places = np.vstack([position, chart.centre(cells[1:-1]), home])

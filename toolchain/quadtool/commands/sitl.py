@@ -1,4 +1,5 @@
 from argparse import Namespace
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -6,6 +7,7 @@ from quadtool.cli import drift_in
 from quadtool.console import say
 from quadtool.importing.sites import read_prior_map
 from quadtool.sitl.errands import world_for
+from quadtool.sitl.rehearsal import rehearsal
 from quadtool.sitl.session import Sortie, fly_sortie
 from quadtool.workspace import chosen_bundle, make_folder
 from quadtool_bridge.bundle import Bundle
@@ -21,6 +23,12 @@ COMMANDED_TIME = 3600.0  # s
 
 def run(options: Namespace) -> Result:
     bundle = Bundle.load(chosen_bundle(options.bundle), options.precision)
+    with nullcontext() if options.step else rehearsal(bundle):
+        summary = {"bundle": str(bundle.path)} | fly_sortie(_sortie(options, bundle), say)
+    return Result(summary["outcome"] == "success", _report(summary), summary)
+
+
+def _sortie(options: Namespace, bundle: Bundle) -> Sortie:
     step, radius = options.step, bundle.manifest.envelope.radius
     if options.fault and step:
         raise InputError("--fault is injected in cruise, which --step does not have")
@@ -67,9 +75,7 @@ def run(options: Namespace) -> Result:
         external=external,
     )
     more = {"fault": options.fault, "baud": options.baud, "commands": options.commands and address_in(options.commands)}
-    sortie = Sortie.of(options, Orders(bundle, briefing, conduct), world, drift=drift, **more)
-    summary = {"bundle": str(bundle.path)} | fly_sortie(sortie, say)
-    return Result(summary["outcome"] == "success", _report(summary), summary)
+    return Sortie.of(options, Orders(bundle, briefing, conduct), world, drift=drift, **more)
 
 
 def _report(s: dict[str, Any]) -> str:

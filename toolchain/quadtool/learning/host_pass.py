@@ -10,6 +10,7 @@ from quadtool_bridge.autonomy.lanes import Array, aligned_zeros
 from quadtool_bridge.autonomy.vectors import ONE, ZERO, F, clip
 from quadtool_bridge.jit import Bound, inline, lean_kernel
 from quadtool_bridge.registers import deposit, fetch
+from quadtool_bridge.transposing import transpose
 from quadtool_sim.cores import spread
 from quadtool_sim.series import exponential
 
@@ -35,14 +36,6 @@ def _from_tile(columns: Array, tile: int, tiles: Array, at: int) -> None:
     for row in range(len(columns)):
         for k in range(min(TILE, columns.shape[1] - tile * TILE)):
             columns[row, U(tile * TILE + k)] = tiles[U(at + row * TILE + k)]
-
-
-@inline
-def _transpose(matrix: Array, rows: int, columns: int, out: Array) -> None:
-    for first in range(0, rows, 8):  # so few that they stay in the cache, however they collide
-        for column in range(columns):
-            for row in range(first, min(first + 8, rows)):
-                out[U(column * rows + row)] = matrix[U(row * columns + column)]
 
 
 @inline
@@ -95,7 +88,7 @@ def _propagate(
             layer = layers[number]
             n, m = layer.inputs, layer.outputs
             weights = layer.weights + member * m * n
-            _transpose(parameters[weights:], m, n, transposed[weights:])
+            transpose(parameters[weights:], n, m, n, transposed[weights:], m)
         for tile in range(kept):
             at = ERRORS * part + (member * kept + tile) * size
             _to_tile(output_gradient[member], tile, tiles, at + layers[-1].target)

@@ -5,7 +5,7 @@ import socket
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,6 @@ from quadtool.sitl.backends import Backend, open_backend
 from quadtool.sitl.companion import Companion
 from quadtool.sitl.drills import CRUISE, Drill, may_land
 from quadtool.sitl.handshake import fit_to_fly, shake_hands
-from quadtool.sitl.rehearsal import rehearse
 from quadtool.sitl.relay import Relay, SerialRelay
 from quadtool.sitl.safety_pilot import SafetyPilot
 from quadtool.sitl.verdict import judged
@@ -28,7 +27,6 @@ from quadtool_bridge.errors import FlightError, InputError
 from quadtool_bridge.link.mavlink import Mode
 from quadtool_bridge.log.preamble import new_log
 from quadtool_bridge.ports import bound
-from quadtool_bridge.runtime.child import Child
 from quadtool_bridge.runtime.course import Phase
 from quadtool_bridge.runtime.loop import STEADY_NEWS
 from quadtool_bridge.runtime.orders import Orders, Wiring
@@ -109,7 +107,6 @@ def fly_sortie(sortie: Sortie, say: Callable[[str], None]) -> dict[str, Any]:
     if sortie.url and sortie.fault == "gps-loss":
         raise InputError("gps-loss needs our own physics: use --px4, or the stand-in")
     with (
-        Child("rehearsal", rehearse, orders) if orders.plans else nullcontext(),
         prepared_field(sortie) as field,
         Companion(orders, field.wiring, sortie.fault == "nan-output") as companion,
     ):
