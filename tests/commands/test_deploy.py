@@ -37,6 +37,7 @@ def main():
     with multiprocessing.get_context("spawn").Pool(1) as child:
         print(json.dumps({"bundle": bundle} | child.apply(origins, [sys.argv[2:]])))
 """
+SHOW_BUNDLE = "import os, pinned; print(open(os.environ['QUADTOOL_BUNDLE'] + '/name').read())"
 
 
 def run(*command, cwd="/", **environment):
@@ -145,6 +146,9 @@ def test_a_kit_made_by_the_wheel_installs_offline_with_a_warm_cache(tmp_path):
     command = tmp_path / "a prefix/bin/quadtool-onboard"
     release = command.resolve().parent
     assert list(release.glob("packages/quadtool_bridge/runtime/__pycache__/loop.*.pyc"))
+    for module in "client", "sensors.sender", "sensors.odometry":
+        script = f"import sys, quadtool_bridge.{module} as it; assert 'numba' not in sys.modules; print(it.__file__)"
+        assert output(tmp_path / "a prefix/bin/quadtool-python", "-c", script).startswith(str(release))
 
     # As a user who may not write to the cache. Root always may, unless it gives up the capability.
     (release / "kernels").chmod(0o555)
@@ -161,6 +165,7 @@ def test_an_upgrade_replaces_the_install_only_if_it_works(tmp_path):
         install = run(stub_kit(tmp_path / bundle, bundle), prefix)
         assert (install.returncode, "nothing was installed" in install.stderr) == (bundle != working,) * 2
         assert json.loads(output(prefix / "bin/quadtool-onboard", "show")) == {"bundle": working}
+        assert output(prefix / "bin/quadtool-python", "-c", SHOW_BUNDLE) == f"{working}\n"
         assert len(list(prefix.glob("lib/quadtool-onboard/*"))) == kept
 
 
@@ -175,6 +180,18 @@ def test_pythonpath_adds_packages_and_shadows_none_even_in_a_child(tmp_path):
     assert [name for name, origin in origins.items() if Path(origin).parent == ros] == ["rclpy"]
     assert "ModuleNotFoundError" in run(*show, "scipy", PYTHONPATH=str(ros)).stderr
     assert "ModuleNotFoundError" in run(*show, "pip").stderr
+
+
+@ON_LINUX
+def test_a_users_script_has_the_kits_packages_and_then_its_own(tmp_path):
+    output(stub_kit(tmp_path / "kit"), tmp_path)
+    (ros := tmp_path / "ros").mkdir()
+    for file in ros / "rclpy.py", ros / "pinned.py", tmp_path / "beside.py":
+        file.touch()
+    script = tmp_path / "script.py"
+    script.write_text("import sys, beside, pinned, rclpy; print(pinned.__file__); sys.exit(int(sys.argv[1]))")
+    ran = run(tmp_path / "bin/quadtool-python", script, "7", PYTHONPATH=str(ros))
+    assert ran.returncode == 7 and Path(ran.stdout).is_relative_to(tmp_path / "lib"), ran.stderr
 
 
 @ON_LINUX

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs this kit as PREFIX/bin/quadtool-onboard. It needs no network, pip or venv.
+# Installs this kit as PREFIX/bin/quadtool-onboard and quadtool-python. It needs no network, pip or venv.
 set -eu
 
 arch=@ARCH@

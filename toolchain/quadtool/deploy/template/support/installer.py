@@ -1,7 +1,7 @@
 """The part of install.sh that follows its checks. It has only the standard library.
 
-Each install is a new folder, which the command is pointed at only once it has passed `verify`. It is built in its final
-place, because Numba's cache is keyed by the paths of the sources.
+Each install is a new folder, which the commands are pointed at only once it has passed `verify`. It is built in its
+final place, because Numba's cache is keyed by the paths of the sources.
 """
 
 import fcntl
@@ -16,7 +16,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-NAME = "quadtool-onboard"
+NAME, PYTHON_NAME = "quadtool-onboard", "quadtool-python"
 SUPPORT = Path(__file__).resolve().parent
 KIT = SUPPORT.parent
 PYTHON = [str(Path(sys.executable).resolve()), "-I", "-S", "-X", "utf8"]  # resolved: a venv may not last
@@ -44,20 +44,29 @@ def unpack(release: Path) -> None:
             shutil.copyfile(KIT / name, copy)
 
 
-def build(release: Path) -> Path:
-    """Returns the release's command, which has passed `verify`."""
+def write_script(script: Path, *lines: str) -> None:
+    script.write_bytes(os.fsencode("\n".join(["#!/bin/sh", *lines, ""])))
+    script.chmod(0o755)
+
+
+def build(release: Path) -> None:
     print("Unpacking", flush=True)
     unpack(release)
     (kernels := release / "kernels").mkdir()
-    command = release / NAME
     launch = shlex.join([*PYTHON, str(release / "support/launcher.py")])
-    command.write_bytes(os.fsencode(f'#!/bin/sh\nexec {launch} "$@"\n'))
-    command.chmod(0o755)
+    write_script(release / NAME, f'exec {launch} "$@"')
+    # Not isolated, since a user's script needs its own modules. The kit's come first: a system's pydantic is too old.
+    write_script(
+        release / PYTHON_NAME,
+        f"release={shlex.quote(str(release))}",
+        'export PYTHONPATH="$release/packages${PYTHONPATH:+:$PYTHONPATH}"',
+        'export QUADTOOL_BUNDLE="${QUADTOOL_BUNDLE:-$release/bundle}"',
+        f'exec {shlex.quote(PYTHON[0])} "$@"',
+    )
     print("Compiling, and checking the bundle. This can take some minutes.", flush=True)
     environment = os.environ | {"NUMBA_CACHE_DIR": str(kernels), "ORT_DISABLE_TELEMETRY": "1"}
     subprocess.run([*PYTHON, "-c", IMPORT_ALL, release / "packages"], env=environment, check=True)
-    subprocess.run([command, "verify", release / "bundle"], check=True)
-    return command
+    subprocess.run([release / NAME, "verify", release / "bundle"], check=True)
 
 
 def write_unit(folder: Path, command: Path) -> None:
@@ -77,17 +86,20 @@ def install(prefix: Path) -> None:
     release = Path(tempfile.mkdtemp(prefix="release-", dir=releases))
     try:
         release.chmod(0o755)
-        (link := release / "link").symlink_to(build(release))
+        build(release)
+        for name in PYTHON_NAME, NAME:
+            (release / f"{name}.link").symlink_to(release / name)
         write_unit(share, command)
         os.sync()  # companions are switched off by pulling the battery
     except BaseException:
         shutil.rmtree(release)
         raise
-    link.replace(command)
+    for name in PYTHON_NAME, NAME:
+        (release / f"{name}.link").replace(command.with_name(name))
     for folder in list(releases.glob("release-*")):
         if folder.name not in (release.name, previous.name):
             shutil.rmtree(folder)
-    print(f"Installed {command}. An optional systemd unit is in {share}.")
+    print(f"Installed {command}, and {PYTHON_NAME} for your scripts. An optional systemd unit is in {share}.")
 
 
 if __name__ == "__main__":
