@@ -1,4 +1,7 @@
-"""Follow a target that walks in a circle, and then come home. Start `quadtool sitl --commands` or `fly --commands`."""
+"""Follow a target that walks in a circle, and then come home.
+
+Start `quadtool sitl --commands`; or on a companion `quadtool-onboard fly --commands`, and run this in quadtool-python.
+"""
 
 import math
 import sys

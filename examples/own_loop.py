@@ -10,7 +10,7 @@ from quadtool_sim.vehicle.fleet import Fleet
 
 CENTRE, RADIUS, TURN_RATE = np.array([0, 0, -5.0]), 2.0, 1.0
 
-controller = Controller.load("exports/x500")
+controller = Controller.load("x500")
 vehicle, setpoint, errors = Fleet(load_airframe("x500"), 1), blocks(COMMAND, 1), []
 vehicle.reset(np.arange(1), standard(np.random.default_rng(0), 1), CENTRE)
 
