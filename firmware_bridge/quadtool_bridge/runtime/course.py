@@ -119,7 +119,7 @@ class Course:
         self._descends = self._reached = False
         news = {
             Task.ERRAND: "hovering" if conduct.hovers else "stepping" if conduct.step else "navigating",
-            Task.GOTO: f"heading for {north:.1f} m north, {east:.1f} m east and {-down:.1f} m up",
+            Task.GOTO: f"heading for {round(north, 1) + 0} m north, {round(east, 1) + 0} m east and {-down:.1f} m up",
             Task.HOLD: "holding",
             Task.HOME: "returning home",
             Task.LAND: "stopping to land",

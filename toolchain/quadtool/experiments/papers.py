@@ -10,7 +10,7 @@ from quadtool.training.names import Subject
 from quadtool.training.subjects import settings_for
 from quadtool_sim.airframe import load_airframe
 
-PLANNER_BUDGET = 0.75  # of `train planner`'s
+PLANNER_BUDGET = 0.6  # of `train planner`'s
 SINGLE_LAYER_BUDGET = 6.0  # of a planner's: as many seconds of flight as a planner and its controller get together
 SLOW_RATES_BUDGET = 4.0  # of a controller's, for the paper's learning rates, which are far below the tuned ones
 FLIGHTS = 96  # through cities, for each planner

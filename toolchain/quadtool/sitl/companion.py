@@ -4,6 +4,7 @@ import os
 import signal
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +87,13 @@ class Companion(ExitStack):
     @property
     def phase(self) -> Phase:
         return Phase(int(self.tick.phase[0]))
+
+    def cause_of_giving_up(self) -> str:
+        """The first since it last flew. The later ones only follow from that."""
+        since = takewhile(lambda text: not text.startswith("flying:"), (text for _, text in reversed(self.events)))
+        return [text for text in since if text.startswith(("stopping:", "handing over:", "silent:"))][-1].split(
+            ": ", 1
+        )[1]
 
     def follow(self) -> None:
         """Catch up with its mail. The figures are of the time under way."""

@@ -24,6 +24,7 @@ from quadtool.sitl.verdict import judged
 from quadtool_bridge.autonomy.guide import ENDINGS, MAPPED
 from quadtool_bridge.autonomy.itinerary import Itinerary
 from quadtool_bridge.errors import FlightError, InputError
+from quadtool_bridge.link.estimate import CLOCK_DRIFT
 from quadtool_bridge.link.mavlink import Mode
 from quadtool_bridge.log.preamble import new_log
 from quadtool_bridge.ports import bound
@@ -211,8 +212,8 @@ class _Flight:
         if companion.is_landing and not sortie.fault:
             return self._watch_landing()
         if companion.phase == Phase.IDLE:
-            given_up = (text for _, text in companion.events if text.startswith(("stopping", "handing", "silent")))
-            raise FlightError([*given_up][-1].split(": ", 1)[1])
+            lag = f"; the simulator managed only {self._pace} × real time" * (self._pace < 1 - CLOCK_DRIFT)
+            raise FlightError(companion.cause_of_giving_up() + lag)
         if sortie.fault:
             return self._drill(sortie.fault)
         ending = ENDINGS[int(companion.step.ending[0])] if companion.phase == Phase.ENDED else None

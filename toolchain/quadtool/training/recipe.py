@@ -26,7 +26,7 @@ _OFF_POLICY: dict[str, Values] = {
         actor_rate=5e-3,
     ),
     "planner": dict(
-        updates=16_000,
+        updates=20_000,
         environments=64,
         updates_per_step=4,
         warm_up_steps=40,
@@ -73,7 +73,7 @@ _ON_POLICY: dict[str, Values] = {
         entropy_bonus=0.02,  # with less, some seeds overshoot a step by over 10 cm
     ),
     "planner": dict(
-        updates=8_000,
+        updates=10_000,
         environments=64,
         batch=256,
         rollout=32,
@@ -104,7 +104,7 @@ PPO_FORMS: dict[Algorithm, Values] = {
 }
 # As many steps as a planner gets. Body rates take longer than velocities to show their worth, so it looks farther.
 SINGLE_LAYER_PPO = dict(
-    updates=2000, batch=512, rollout=64, epochs=4, td_lambda=0.9, critic_rate=3e-3, actor_rate=1.5e-3
+    updates=2500, batch=512, rollout=64, epochs=4, td_lambda=0.9, critic_rate=3e-3, actor_rate=1.5e-3
 )
 FAR_SIGHTED = {"gamma": 0.99, "horizon": 8}  # so that a swing which takes seconds to die is worth damping
 
