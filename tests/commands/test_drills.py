@@ -5,8 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from helpers import write_world
+from helpers import sortie_in, write_world
 from quadtool.cli import FAULTS
+from quadtool.sitl.companion import Companion
+from quadtool_bridge.runtime.orders import Wiring
+from quadtool_sim.world.generators import drill_field
 
 FIELD = {
     "bounds": {"min": [-9, -30, -9], "max": [60, 30, 0]},
@@ -44,3 +47,17 @@ def test_a_lost_lidar_ends_without_contact_in_a_forest(quadtool):
         "sitl", "--fault", "lidar-loss", "--world", write_world(Path("w.json"), **FIELD | {"obstacles": forest})
     )
     assert (flown.code, flown.summary["response"]) == (0, "PX4 is in Hold") and flown.summary["clearance"] > 0
+
+
+def test_a_flight_that_is_given_up_is_blamed_on_what_began_that():
+    sortie = sortie_in(drill_field(), Path())
+    companion = Companion(sortie.orders, Wiring("", "", Path()), breakable=False)
+    texts = (
+        "silent: PX4 is not heard",
+        "flying: the pilot switched to Offboard",
+        "stopping: the LiDAR is silent",
+        "handing over: the vehicle has stopped",
+        "silent: PX4 left Offboard for Hold",
+    )
+    companion.events = list(enumerate(texts))
+    assert companion.cause_of_giving_up() == "the LiDAR is silent"

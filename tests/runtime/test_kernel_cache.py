@@ -7,7 +7,7 @@ import sys
 import pytest
 
 KERNELS = """
-from quadtool_bridge.jit import kernel
+from quadtool_bridge.jit import kernel, will_be_kept
 from quadtool_part import FACTOR
 
 @kernel
@@ -21,11 +21,11 @@ PROGRAM = "from quadtool_kernels import scaled; print(scaled(3), 'loaded' if sca
 def run(tmp_path):
     (tmp_path / "quadtool_kernels.py").write_text(KERNELS)
 
-    def run(factor=2, cache="cache"):
+    def run(factor=2, cache="cache", program=PROGRAM):
         (tmp_path / "quadtool_part.py").write_text(f"FACTOR = {factor}")
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / cache)}
         return subprocess.check_output(
-            [sys.executable, "-Bc", PROGRAM], cwd=tmp_path, env=environment, text=True
+            [sys.executable, "-Bc", program], cwd=tmp_path, env=environment, text=True
         ).strip()
 
     return run
@@ -44,3 +44,9 @@ def test_a_file_that_a_power_cut_left_empty_is_made_again(run, tmp_path, pattern
     run()
     next(tmp_path.rglob(pattern)).write_bytes(b"")
     assert [run(), run()] == ["6 compiled", "6 loaded"]
+
+
+def test_only_a_kernel_that_a_cache_lacks_and_can_take_is_worth_compiling_ahead(run):
+    program = "from quadtool_kernels import *; print(will_be_kept(scaled)); scaled(3)"
+    caches = "cache", "cache", "quadtool_kernels.py/cache"
+    assert [run(cache=cache, program=program) for cache in caches] == ["True", "False", "False"]

@@ -8,8 +8,9 @@ from helpers import airframe
 from quadtool_bridge.autonomy.lanes import COMMAND, CONTROL_HZ, blocks, columns, get
 from quadtool_bridge.autonomy.vectors import GRAVITY
 from quadtool_sim import cores
+from quadtool_sim.airframe import MAX_DELAY
 from quadtool_sim.vehicle.conditions import Conditions, randomised
-from quadtool_sim.vehicle.fleet import Fleet
+from quadtool_sim.vehicle.fleet import PHYSICS_HZ, Fleet
 
 NOMINAL = Conditions()
 
@@ -53,6 +54,18 @@ def test_a_command_delay_shifts_the_response_by_as_much():
     prompt, late = (rate_response(aloft(airframe(), conditions=Conditions(delay=d)), 0, 0.3) for d in (0.0, 0.04))
     assert not late[:7].any()
     assert late[6:] == approx(prompt[:-6], abs=1e-5)
+
+
+@pytest.mark.parametrize("hz", [150, 100, 80, 31])
+def test_each_vehicle_gets_the_command_that_its_own_delay_makes_due(hz):
+    steps = np.random.default_rng(0).integers(round(MAX_DELAY * PHYSICS_HZ) + 1, size=70)
+    fleet = Fleet(airframe(), len(steps), hz=hz)
+    fleet.reset(np.arange(len(steps)), Conditions(delay=steps / PHYSICS_HZ), (0, 0, -100))
+    for tick in range(50):
+        fleet.tick(command(len(steps), (0, 0, (tick + 1) / 64)))
+        last_step = -(-(tick + 1) * PHYSICS_HZ // hz) - 1
+        due = np.maximum((last_step - steps) * hz // PHYSICS_HZ + 1, 0)
+        assert (64 * get(fleet.vehicles["loop"]["setpoint"], len(steps))[:, 2] == due).all()
 
 
 def test_the_mixer_gives_up_thrust_for_roll_but_never_adds_any():
