@@ -149,7 +149,7 @@ def _update(cells: Array, low: Array, voxel: Real, progress: Array, changed: Arr
     lens, image, hits = progress[0].sight.lens, image_back(progress[0].sight, 0), progress[0].hits
     start = scale(sub(vector(image.origin), vector(low)), ONE / voxel)
     ny, nz = np.int32(cells.shape[1]), np.int32(cells.shape[2])
-    flat, passed = cells.ravel(), np.empty(int(lens.range / voxel) + 2 * VECTOR, np.uint32)
+    flat, passed = cells.reshape(cells.size), np.empty(int(lens.range / voxel) + 2 * VECTOR, np.uint32)
     for across in range(lens.columns if _inside(cells, start) else 0):
         for down in range(lens.rows):
             step = to_world(quaternion(image.attitude), ray_of(in_registers(lens), across, down))
