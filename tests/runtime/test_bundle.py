@@ -1,5 +1,6 @@
 """The shipped bundle, and every way in which a bundle is refused."""
 
+import hashlib
 import json
 
 import onnx
@@ -75,7 +76,10 @@ def test_other_line_endings_are_not_an_alteration(bundle_copy):
 
 
 def test_a_key_that_an_earlier_export_lacks_takes_its_default_and_cannot_be_slipped_in(bundle_copy):
-    assert "turning" not in (bundle_copy / MANIFEST).read_text()
+    earlier = json.loads((bundle_copy / MANIFEST).read_text())
+    del earlier["control_model"]["turning"], earlier["sha256"]
+    earlier["sha256"] = hashlib.sha256(json.dumps(earlier, sort_keys=True).encode()).hexdigest()
+    (bundle_copy / MANIFEST).write_text(json.dumps(earlier))
     assert Bundle.load(bundle_copy).manifest.control_model.turning == 1
     edit(bundle_copy, ["control_model", "turning"], 0.5, reseal=False)
     with pytest.raises(InputError, match="altered"):
