@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
@@ -11,7 +10,6 @@ from quadtool_bridge.autonomy.lanes import LANES
 from quadtool_bridge.autonomy.vectors import F, Real, Vec
 from quadtool_bridge.jit import inline
 
-U: Any = np.uint32
 _WORD = ir.IntType(32)
 
 

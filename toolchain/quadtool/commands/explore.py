@@ -8,6 +8,7 @@ from quadtool.console import say
 from quadtool.evaluation.course import Entrant, fly_briefed, write_flight
 from quadtool.evaluation.coverage import coverage
 from quadtool.importing.sites import read_prior_map, read_world
+from quadtool.sitl.rehearsal import rehearsal
 from quadtool.sitl.session import Sortie, fly_sortie
 from quadtool.workspace import chosen_bundle, claim_file, make_folder
 from quadtool_bridge.autonomy.guide import MAPPED
@@ -32,7 +33,8 @@ def run(options: Namespace) -> Result:
     summary: dict[str, Any] = {"bundle": str(bundle.path), "world": world.name}
     if options.px4 or options.connect:
         orders = Orders(bundle, briefing, Conduct(from_start=True))
-        summary |= fly_sortie(Sortie.of(options, orders, world, map_file=options.out), say)
+        with rehearsal(bundle):
+            summary |= fly_sortie(Sortie.of(options, orders, world, map_file=options.out), say)
     else:
         say(f"Exploring {world.name}")
         try:

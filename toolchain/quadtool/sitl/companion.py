@@ -91,9 +91,8 @@ class Companion(ExitStack):
     def cause_of_giving_up(self) -> str:
         """The first since it last flew. The later ones only follow from that."""
         since = takewhile(lambda text: not text.startswith("flying:"), (text for _, text in reversed(self.events)))
-        return [text for text in since if text.startswith(("stopping:", "handing over:", "silent:"))][-1].split(
-            ": ", 1
-        )[1]
+        *_, first = (text for text in since if text.startswith(("stopping:", "handing over:", "silent:")))
+        return first.split(": ", 1)[1]
 
     def follow(self) -> None:
         """Catch up with its mail. The figures are of the time under way."""
