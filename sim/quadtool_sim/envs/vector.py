@@ -30,9 +30,8 @@ class TaskVectorEnv(VectorEnv):
         return self._stepper.reset(self.np_random), {}
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        rewards, terminated, truncated = self._stepper.step(actions, self.np_random)
-        ended = terminated | truncated
-        info = {"is_success": self.task.succeeded & ended, "_is_success": ended}
+        rewards, terminated, truncated = self._stepper.step(actions, self._np_random)
+        info = {"is_success": self.task.succeeded.copy(), "_is_success": terminated | truncated}
         return self._stepper.observations(), rewards.astype(float), terminated.copy(), truncated.copy(), info
 
     def render(self) -> tuple[Array, ...] | None:

@@ -182,6 +182,7 @@ def _step(
     rewards: Array,
     distances: Array,
     truncated: Array,
+    succeeded: Array,
     first: int,
     stop: int,
     clock: Clock,
@@ -205,10 +206,11 @@ def _step(
         if observations.shape[1] > FEATURE_COUNT:
             _reveal(setup, vehicles, memory, lanes, scores)
             to_rows(scores.privileged, observations[:, FEATURE_COUNT:], b)
-        age, reward, distance, ends = ages[own], rewards[own], distances[own], truncated[own]
+        age, reward, distance, ends, arrived = ages[own], rewards[own], distances[own], truncated[own], succeeded[own]
         for i in range(len(age)):
             reward[i], distance[i] = -scores.cost[i] * F(age[i] > 0), scores.distance[i]
             ends[i] = age[i] == setup.episode_steps
+            arrived[i] = ends[i] & (distance[i] < F(ARRIVED))
 
 
 class Goto:
@@ -234,15 +236,12 @@ class Goto:
         self.feature_scale[[HEADING_FEATURE, *[YAW_RATE_FEATURE] * bool(airframe.sluggishness)]] = 0
         self.observations = np.zeros((count, FEATURE_COUNT + PRIVILEGED_COUNT * privileged), np.float32)
         self.ages, self._distances = np.zeros(count, int), np.zeros(count, np.float32)
-        rewards, _, truncated = self._results = (
-            np.zeros(count, np.float32),
-            np.zeros(count, bool),
-            np.zeros(count, bool),
-        )
+        rewards, (terminated, truncated, self.succeeded) = np.zeros(count, np.float32), np.zeros((3, count), bool)
+        self._results = rewards, terminated, truncated
         self._blocks, self._grain = len(self.fleet.vehicles), -(-THREAD_WORK // self._ticks)
         self._idle = np.zeros((count, ACTION_COUNT), np.float32)
         given = self._setup(variant), self.fleet.vehicles, self.law.memory, _starts(airframe, rng), self.ages
-        filled = self.observations, rewards, self._distances, truncated
+        filled = self.observations, rewards, self._distances, truncated, self.succeeded
         self._step = Bound(_step, given + filled, (0, 0, (0, 0, 0), self._idle))
         self.reset(rng)
         self.ages += np.arange(count) % self._episode_steps  # so that every batch holds all phases of an episode
@@ -250,10 +249,6 @@ class Goto:
     @property
     def state(self) -> list[Array]:
         return [self.fleet.vehicles, self.fleet.ticks, self.law.memory, self.observations, self.ages]
-
-    @property
-    def succeeded(self) -> Array:
-        return self._distances < ARRIVED
 
     @property
     def figures(self) -> dict[str, float]:

@@ -31,7 +31,7 @@ class Task(Protocol):
 
     @property
     def succeeded(self) -> Array:
-        """For each episode that the last step ended."""
+        """Where the last step ended an episode, with success."""
 
     @property
     def figures(self) -> dict[str, float]:
