@@ -13,7 +13,8 @@ from quadtool_bridge.drafts import DraftCompiler, KernelCompiler
 from quadtool_bridge.garbage import uncollected
 from quadtool_bridge.kernel_cache import KernelCache
 
-VECTOR = 16 if binding.get_host_cpu_features().get("avx512f") else 8  # floats in the widest register
+FEATURES = binding.get_host_cpu_features()
+VECTOR = 16 if FEATURES.get("avx512f") else 8  # floats in the widest register
 # Not "nnan" or "ninf": the checks for non-finite values must survive optimisation.
 _OPTIONS = {
     "error_model": "numpy",

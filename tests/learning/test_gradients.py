@@ -193,6 +193,36 @@ def test_a_pass_of_any_shape(sizes, batch, device):
     assert_gradient(ours.input_gradient(0), loss, [given])
 
 
+@pytest.mark.parametrize(
+    "sizes, batch", [((18, 256, 256, 8), 256), ((130, 130, 202, 128, 129, 3), 45), ((2, 400, 128), 1)]
+)
+@pytest.mark.parametrize("size", [1e-4, 1, 1e4])
+def test_a_wide_pass_is_good_to_three_digits(sizes, batch, size):
+    rng, network = np.random.default_rng(0), Network(sizes, 2, "cpu")
+    network.randomise(rng, last_gain=1)
+    inputs, weights = np.float32(size * rng.standard_normal((sizes[0], batch))), leaves(network)
+    ours, given = pass_of(network, inputs), tensor(inputs, requires_grad=True)
+    theirs = forward(weights, given)
+    ours.output_gradient[:] = rng.standard_normal(ours.output.shape) * (np.arange(batch) % 3 < 2)
+    *gradients, of_inputs = torch.autograd.grad(theirs, [*weights, given], tensor(ours.output_gradient))
+    ours.forward()
+    ours.backward()
+    pairs = [(ours.output, theirs.detach()), (pass_of(network, inputs, learns=False).forward(), theirs.detach())]
+    if size <= 1:  # beyond, the slope is a step, which the least rounding of a sum can cross
+        pairs += [(ours.input_gradient(0), of_inputs), *zip(sum(network.layer_gradients, ()), gradients, strict=True)]
+    for got, expected in pairs:
+        assert (torch.as_tensor(got) - expected).norm() < 1e-3 * expected.norm()
+
+
+@pytest.mark.parametrize("live", [0, 1, 256])
+def test_a_wide_layer_does_not_overflow_and_keeps_what_is_not_finite(live):
+    """The sum is largest where the weights are in line with the inputs, and a number where it is alone."""
+    network, inputs = Network((1, 256, 256), 1, "cpu"), np.float32([[1, np.nan, np.inf]])
+    network.layers[0][0][0, :live], network.layers[1][0][..., :live] = 50, -2
+    output = pass_of(network, inputs).forward()[0]
+    assert output[:, 0] == pytest.approx(-100 * live, rel=1e-4) and not np.isfinite(output[:, 1:]).any()
+
+
 def test_a_wide_pass_does_not_depend_on_the_number_of_cores(monkeypatch):
     network, results = Network((40, 200, 200, 1), 2, "cpu"), []
     network.randomise(np.random.default_rng(0), last_gain=1)

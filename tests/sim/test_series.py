@@ -7,9 +7,8 @@ import pytest
 from quadtool_sim.series import exponential, logarithm, tanh
 
 
-@numba.njit
 def applied(function, values):
-    return np.array([function(value) for value in values])
+    return numba.njit(lambda values: np.array([function(value) for value in values]))(values)
 
 
 @pytest.mark.parametrize(

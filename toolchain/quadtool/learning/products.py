@@ -22,8 +22,8 @@ def _plus_scaled(sums: Floats, floats: Floats, factor: Real) -> Floats:
 
 
 @inline
-def _start(weights: Array, biases: int | None, row: int) -> Floats:
-    return filled(ZERO if biases is None else weights[U(biases + row)], TILE)
+def bias_of(weights: Array, biases: int | None, row: int) -> Floats:
+    return filled(weights.dtype.type(0) if biases is None else weights[U(biases + row)], TILE)
 
 
 @inline
@@ -39,8 +39,8 @@ def multiply(weights: Array, matrix: Matrix, biases: int | None, tiles: Array, s
             min(r0 + 4, last),
             min(r0 + 5, last),
         )
-        s0, s1, s2 = _start(weights, biases, r0), _start(weights, biases, r1), _start(weights, biases, r2)
-        s3, s4, s5 = _start(weights, biases, r3), _start(weights, biases, r4), _start(weights, biases, r5)
+        s0, s1, s2 = bias_of(weights, biases, r0), bias_of(weights, biases, r1), bias_of(weights, biases, r2)
+        s3, s4, s5 = bias_of(weights, biases, r3), bias_of(weights, biases, r4), bias_of(weights, biases, r5)
         for k in range(depth):
             x, at = fetch(tiles, source + k * TILE, TILE), first + k
             s0 = _plus_scaled(s0, x, weights[U(at + r0 * depth)])
