@@ -1,14 +1,28 @@
 """Numba's compiler, made to optimise code only once.
 
 Numba optimises each function and makes its machine code, and then does both again in every caller. Here a function
-that is inlined stays a draft until it reaches the kernel that Python calls.
+that is inlined stays a draft until it reaches the kernel that Python calls. Nor is an operator typed again and again.
 """
 
 from typing import Any
 
 from llvmlite import binding
+from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+
+_type_call = types.BaseFunction.get_call_type
+_operations: dict[tuple[Any, ...], Any] = {}
+
+
+def _type_call_once(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+    """Only for operators that give a number, whose code does not depend on the options of their caller."""
+    if keywords or getattr(function.typing_key, "__module__", None) != "_operator":
+        return _type_call(function, context, arguments, keywords)
+    signature = _operations.get(key := (function, context, *arguments)) or _type_call(function, context, arguments, {})
+    if isinstance(signature.return_type, types.Number | types.Boolean):
+        _operations[key] = signature
+    return signature
 
 
 class _Library(JITCodeLibrary):
@@ -47,6 +61,13 @@ class KernelCompiler(Compiler):
         self.state.library = self.library_type(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         self.state.library.enable_object_caching()
         return super().define_pipelines()
+
+    def _compile_core(self) -> Any:
+        before, types.BaseFunction.get_call_type = types.BaseFunction.get_call_type, _type_call_once
+        try:
+            return super()._compile_core()
+        finally:
+            types.BaseFunction.get_call_type = before
 
 
 class DraftCompiler(KernelCompiler):

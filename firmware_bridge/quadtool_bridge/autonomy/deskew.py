@@ -68,3 +68,8 @@ def deskewed(rigs: Array, points: Array, ages: Array, reach: Real, states: Array
         write_column(result, count, point)
         count += norm(point) < reach
     return result[:, :count].copy()
+
+
+def load_deskewing(rigs: Array) -> None:
+    nothing, states = np.zeros((3, 0), np.float32), np.ones((1, 13), np.float32)
+    deskewed(rigs, nothing, nothing[0], np.float32(1), states, states[0, :1])

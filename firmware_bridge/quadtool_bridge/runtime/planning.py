@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from quadtool_bridge.autonomy.deskew import deskewed
+from quadtool_bridge.autonomy.deskew import deskewed, load_deskewing
 from quadtool_bridge.autonomy.directive import Directive
 from quadtool_bridge.autonomy.lanes import CONTROL_HZ, TICKS_PER_PLAN, Array
 from quadtool_bridge.autonomy.occupancy import UNKNOWN, MapOrigin, OccupancyMap
@@ -44,8 +44,7 @@ class Planning:
         self._rig = self.episodes.navigator.planner.rig
         self.check = SweepCheck(self._sensor, self._rig, mail.ticks)
         self._history: deque[Letter] = deque(maxlen=HISTORY)
-        nothing, states = np.zeros((3, 0), np.float32), np.ones((1, 13), np.float32)
-        deskewed(self._rig, nothing, nothing[0], F(1), states, states[0, :1])  # loads the kernel
+        load_deskewing(self._rig)
 
     def take(self, cloud: Cloud) -> None:
         """Plan on a sweep the moment it arrives, about ten times a second, whatever the sensor's rate."""

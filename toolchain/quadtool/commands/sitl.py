@@ -23,13 +23,15 @@ COMMANDED_TIME = 3600.0  # s
 
 def run(options: Namespace) -> Result:
     bundle = Bundle.load(chosen_bundle(options.bundle), options.precision)
+    conduct, drift = _conduct(options), drift_in(options)
     with nullcontext() if options.step else rehearsal(bundle):
-        summary = {"bundle": str(bundle.path)} | fly_sortie(_sortie(options, bundle), say)
+        summary = {"bundle": str(bundle.path)} | fly_sortie(_sortie(options, bundle, conduct, drift), say)
     return Result(summary["outcome"] == "success", _report(summary), summary)
 
 
-def _sortie(options: Namespace, bundle: Bundle) -> Sortie:
-    step, radius = options.step, bundle.manifest.envelope.radius
+def _conduct(options: Namespace) -> Conduct:
+    """It refuses options that do not go together."""
+    step = options.step
     if options.fault and step:
         raise InputError("--fault is injected in cruise, which --step does not have")
     if step and (options.commands or options.return_home):
@@ -41,14 +43,23 @@ def _sortie(options: Namespace, bundle: Bundle) -> Sortie:
         )
     if options.fault == "odometry-loss":
         options.position = "external"
-    external, drift = options.position == "external", drift_in(options)
+    external = options.position == "external"
     if external and (options.connect or options.fault in ("gps-loss", "estimator-reset")):
         raise InputError(f"{'--connect' if options.connect else options.fault} needs --position gps")
-    is_own = options.world or options.mission or options.goal
-    if step and is_own:
+    if step and _is_own(options):
         raise InputError("--step flies north in the open: leave out --goal and --mission")
-    if options.start and not is_own:
+    if options.start and not _is_own(options):
         raise InputError("--start needs --world, --goal or --mission")
+    learned = options.control == "learned"
+    return Conduct(from_start=True, learned=learned, hovers=hovers, returns=options.return_home, external=external)
+
+
+def _is_own(options: Namespace) -> bool:
+    return bool(options.world or options.mission or options.goal)
+
+
+def _sortie(options: Namespace, bundle: Bundle, conduct: Conduct, drift: float) -> Sortie:
+    step, radius, is_own = options.step, bundle.manifest.envelope.radius, _is_own(options)
     if options.fault or options.mission or options.commands or options.return_home:
         bundle.graph("planner")
     elif not (step or is_own or "planner" in bundle.graphs):
@@ -66,16 +77,10 @@ def _sortie(options: Namespace, bundle: Bundle) -> Sortie:
     briefing = world.briefing(radius, options.map and read_prior_map(options.map), roams=bool(options.commands))
     if options.trajectories:
         make_folder(options.trajectories)
-    conduct = Conduct(
-        from_start=True,
-        step=bool(step),
-        learned=options.control == "learned",
-        hovers=hovers,
-        returns=options.return_home,
-        external=external,
-    )
     more = {"fault": options.fault, "baud": options.baud, "commands": options.commands and address_in(options.commands)}
-    return Sortie.of(options, Orders(bundle, briefing, conduct), world, drift=drift, **more)
+    return Sortie.of(
+        options, Orders(bundle, briefing, conduct).with_conduct(step=bool(step)), world, drift=drift, **more
+    )
 
 
 def _report(s: dict[str, Any]) -> str:

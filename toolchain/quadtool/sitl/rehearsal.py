@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from quadtool_bridge.autonomy.deskew import load_deskewing
 from quadtool_bridge.autonomy.lanes import STATE, blocks, only_lane
 from quadtool_bridge.autonomy.planner import Planner
 from quadtool_bridge.autonomy.route import Errand
@@ -27,4 +28,5 @@ def _rehearse(_: Lifeline, manifest: Manifest) -> None:
     planner.reset(0, ERRAND, np.array([ERRAND.start, ERRAND.goal]))
     only_lane(state)[:7] = *ERRAND.start, 0, 0, 0, 1
     planner.observe(state, np.zeros((1, 3, 1), np.float32), np.zeros(1), 0.0)
-    screen(planner.rig, planner.progress, planner.plan(planner.velocities(np.zeros((1, 3), np.float32)))[0])
+    screen(planner.rig, planner.progress, planner.plans[0])  # the planner compiles those before and between these two
+    load_deskewing(planner.rig)
