@@ -1,7 +1,7 @@
 """Numba's compiler, made to optimise code only once.
 
 Numba optimises each function and makes its machine code, and then does both again in every caller. Here a function
-that is inlined stays a draft until it reaches the kernel that Python calls. Nor is an operator typed again and again.
+that is inlined stays a draft until it reaches the kernel that Python calls. Nor is the same call typed again and again.
 """
 
 from typing import Any
@@ -10,18 +10,19 @@ from llvmlite import binding
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.targetconfig import ConfigStack
 
 _type_call = types.BaseFunction.get_call_type
-_operations: dict[tuple[Any, ...], Any] = {}
+_typed_calls: dict[tuple[Any, ...], tuple[Any, Any]] = {}
 
 
 def _type_call_once(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
-    """Only for operators that give a number, whose code does not depend on the options of their caller."""
-    if keywords or getattr(function.typing_key, "__module__", None) != "_operator":
-        return _type_call(function, context, arguments, keywords)
-    signature = _operations.get(key := (function, context, *arguments)) or _type_call(function, context, arguments, {})
-    if isinstance(signature.return_type, types.Number | types.Boolean):
-        _operations[key] = signature
+    key = function, context, repr(ConfigStack().top()._values), *arguments, *dict(keywords).items()
+    if key not in _typed_calls:
+        signature = _type_call(function, context, arguments, keywords)
+        _typed_calls[key] = signature, function.get_impl_key(signature)
+    signature, implementation = _typed_calls[key]
+    function._impl_keys[signature.args] = implementation  # a caller with other options may have left its own there
     return signature
 
 
