@@ -37,9 +37,10 @@ for name, work in (
     ("`Goto-v0`, 32,768 environments", vector_steps.quadtool(32_768)[0]),
     ("`Navigate-v0`, 256 environments", navigation()),
 ):
-    row(name, f"{median(seconds_on(1, work) / seconds_on(2, work) for _ in range(9)):.2f} ×")
+    row(name, f"{median(seconds_on(1, work) / seconds_on(2, work) for _ in range(25)):.2f} ×")
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     quadtool("eval", "x500", "--count", 1)  # compiles
-    one, two = seconds_of_eval(1), seconds_of_eval(2)
-row("`eval`", f"{one / two:.2f} ×: {one:.0f} s against {two:.0f} s")
+    rounds = [(seconds_of_eval(1), seconds_of_eval(2)) for _ in range(3)]
+one, two = sorted(rounds, key=lambda pair: pair[0] / pair[1])[1]
+row("`eval`", f"{one / two:.2f} ×: {two:.0f} s against {one:.0f} s")

@@ -5,12 +5,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-from measure import python, quadtool, row
+from measure import python, quadtool, row, taking_off
 
 HERE = Path(__file__).resolve().parent
 STEP_ENVIRONMENTS = """
@@ -44,15 +43,8 @@ def running(template: str, make: Callable[[int], Path], size: int) -> tuple[floa
     return summary["wall"], summary["memory"]
 
 
-def taking_off(waypoints: int) -> tuple[float, float]:
-    """`eval` flies no mission, and `sitl` takes as long as the flight. So it is stopped once it has prepared one."""
-    command = [sys.executable, "-m", "quadtool", "sitl", "x500", "--mission", survey(waypoints)]
-    began = time.perf_counter()
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sitl:
-        assert "taking off\n" in sitl.stderr
-        wall = time.perf_counter() - began
-        sitl.terminate()
-        return wall, os.wait4(sitl.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+def training(template: str, size: object) -> tuple[float, float]:
+    return running(template.replace("SIZE", str(size)), lambda _: HERE, 0)
 
 
 def made_by(name: str, call: str) -> Callable[[int], Path]:
@@ -80,6 +72,7 @@ evaluation = made_by("evaluation{}.json", "write_evaluation(path, size)")
 px4_log, params = made_by("{}.ulg", "write_px4_log(path, size)"), made_by("{}.params", "write_params(path, size)")
 model = made_by("model{}.sdf", "write_model(path, size)")
 gazebo = made_by("world{}.sdf", "write_gazebo_world(path, size)")
+run = made_by("run{}", "write_run(path, size)")
 call = partial(calling, HERE / "calls.py")
 EVAL, INSPECT, POINTS = "eval x500 --worlds {folder}", "inspect {file}", (20_000, 10**6, 10**7)
 EXPLORE = "explore x500 --world {file} --time-limit 10 --out {out}.npz"
@@ -102,13 +95,22 @@ CASES = {
     "`airframe`; links": (partial(running, "airframe {file} --out {out}.toml", model), (5, 100, 1000)),
     "`inspect`; models of a Gazebo world": (partial(running, INSPECT, gazebo), (10, 1000, 10_000)),
     "`preflight --params`; parameters": (partial(running, "preflight --params {file}", params), (10, 1000, 10_000)),
-    "`sitl --mission`, until it takes off; waypoints": (taking_off, (2, 50, 500)),
+    "`sitl --mission`, until it takes off; waypoints": (
+        lambda size: taking_off("x500", "--mission", survey(size)),
+        (2, 50, 500),
+    ),
     "`explore`, 10 s; metres of the field's side": (partial(running, EXPLORE, wide), (50, 200, 2000)),
     "`eval`, 4 m in each; worlds": (partial(running, "eval x500 --worlds {file}", hops), (1, 200, 2000)),
     "`report`; worlds of an evaluation": (
         partial(running, "report {file} --out {out}.html", evaluation),
         (1, 200, 2000),
     ),
+    "`train controller`; budget": (partial(training, "train controller --budget SIZE --out {out}"), (0.1, 1, 10)),
+    "`sweep` of short trials; seeds": (
+        partial(training, "sweep hover budget=0.1 --seeds SIZE --out {out}"),
+        (1, 3, 30),
+    ),
+    "`export`; the actor's width": (partial(running, "export {file} --out {out}", run), (20, 64, 200)),
     "`Controller.step`; ticks": (partial(call, "controller"), (1, 9000, 90_000)),
     "`CloudSender.send`, 100 times; points": (partial(call, "cloud"), (100, 20_000, 200_000)),
     "`CloudSender.send_depth`, 100 times; pixels": (partial(call, "depth"), (100, 200_000, 2_000_000)),

@@ -99,6 +99,10 @@ def write_evaluation(path: Path, worlds: int) -> None:
     path.write_text(json.dumps(results | {"flights": list(islice(cycle(results["flights"]), worlds))}))
 
 
+def write_run(path: Path, width: int) -> None:
+    quadtool("train", "controller", "--set", f"actor_layers=[{width},{width}]", "--out", path)
+
+
 def write_survey(path: Path, waypoints: int) -> None:
     """Lanes of 20 m, 2 m apart."""
     write_list(path, *(visit(20 * ((k + 1) // 2 % 2), 2 * (k // 2), 10) for k in range(waypoints)))

@@ -8,6 +8,8 @@ import time
 from tempfile import TemporaryFile
 from typing import Any
 
+MB = 1e6 if sys.platform == "darwin" else 1e3  # in the unit of `ru_maxrss`
+
 
 def python(*arguments: object) -> tuple[bytes, float, float]:
     """Its output, the seconds from its start to its exit, and the most MB that any one of its processes held."""
@@ -17,7 +19,7 @@ def python(*arguments: object) -> tuple[bytes, float, float]:
         if not output:
             said.seek(0)
             sys.exit(said.read().decode())
-    return output, time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return output, time.perf_counter() - began, usage.ru_maxrss / MB
 
 
 def quadtool(*arguments: object) -> dict[str, Any]:
@@ -26,6 +28,16 @@ def quadtool(*arguments: object) -> dict[str, Any]:
     if "error" in (summary := json.loads(output)):
         sys.exit(summary["error"])
     return summary | {"wall": wall, "memory": memory}
+
+
+def taking_off(*arguments: object) -> tuple[float, float]:
+    """The seconds until `sitl` takes off, when it is stopped, and its MB."""
+    began, command = time.perf_counter(), [sys.executable, "-m", "quadtool", "sitl", *map(str, arguments)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as sitl:
+        assert "taking off\n" in sitl.stderr
+        wall = time.perf_counter() - began
+        sitl.terminate()
+        return wall, os.wait4(sitl.pid, 0)[2].ru_maxrss / MB
 
 
 def row(*cells: object) -> None:

@@ -1,8 +1,8 @@
 """The command line on board, and all that `quadtool`'s shares with it: its exit codes, and where its output goes."""
 
 import argparse
+import atexit
 import gc
-import importlib
 import json
 import os
 import signal
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from quadtool_bridge.errors import BAD_INPUT, DONE, FAILED, INTERRUPTED, FlightError, InputError, printable
-from quadtool_bridge.garbage import uncollected
+from quadtool_bridge.garbage import imported
 
 
 class Result(NamedTuple):
@@ -49,10 +49,11 @@ class CommandLine:
 
     def run(self, argv: Sequence[str] | None) -> int:
         argv = sys.argv[1:] if argv is None else argv
+        atexit.register(gc.freeze)  # or Python would spend half a second sweeping Numba's objects
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
         try:
             options = self._parser.parse_args(argv)
-            result = _imported(options.module).run(options)
+            result = imported(options.module).run(options)
         except InputError as error:
             return _stop(str(error), BAD_INPUT, argv)
         except OSError as error:
@@ -67,15 +68,6 @@ class CommandLine:
         if options.json:
             print(json.dumps(result.summary))
         return DONE if result.succeeded else FAILED
-
-
-def _imported(module: str) -> Any:
-    """Imports make many objects and no garbage, and sweeping them again and again would slow every command."""
-    if module not in sys.modules:
-        with uncollected():
-            importlib.import_module(module)
-            gc.freeze()
-    return sys.modules[module]
 
 
 def _stop(cause: str, code: int, argv: Sequence[str]) -> int:

@@ -65,14 +65,15 @@ class Flights:
 
     @property
     def estimate(self) -> Array:
+        """Contiguous however many blocks there are, or the kernels that read it would be compiled for each layout."""
         if not self.drift:
-            return self.fleet.estimate
+            return np.ascontiguousarray(self.fleet.estimate)
         drifted = self.fleet.estimate.copy()
         put(drifted["position"], get(drifted["position"], self.fleet.count) + self.drift.errors)
         return drifted
 
     def scan(self, draw: int, vehicles: range) -> Array:
-        return self._lidar.scan(self.world, self.fleet.truth, self.times, draw, vehicles)
+        return self._lidar.scan(self.world, np.ascontiguousarray(self.fleet.truth), self.times, draw, vehicles)
 
     def fly(self, plans: Array) -> tuple[Array, Array]:
         """Fly one planner step. Returns the true position and clearance after each tick, as (tick, vehicle, ...)."""

@@ -62,7 +62,7 @@ def cluster():
 @pytest.fixture(params=["processes", "ray"])
 def spread(request, monkeypatch):
     monkeypatch.setattr(cores, "CORES", 2)
-    with workers(6, request.getfixturevalue("cluster")[0] if request.param == "ray" else None) as made:
+    with workers(6, "mortal", request.getfixturevalue("cluster")[0] if request.param == "ray" else None) as made:
         yield made
 
 
@@ -73,7 +73,7 @@ def test_a_job_whose_worker_is_killed_is_run_again(spread, tmp_path):
 
 def test_a_worker_that_dies_while_idle_is_replaced(monkeypatch):
     monkeypatch.setattr(cores, "CORES", 2)
-    with workers(2) as spread:
+    with workers(2, "mortal") as spread:
         (worker,) = spread.map(own_id, [0])
         os.kill(worker, signal.SIGKILL)
         time.sleep(0.5)  # for the pool to notice

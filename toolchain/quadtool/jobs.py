@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from quadtool.console import say
 from quadtool_bridge.errors import FlightError, InputError
+from quadtool_bridge.garbage import imported
 from quadtool_bridge.runtime.child import end_with_parent
 from quadtool_bridge.runtime.mailbox import PROCESSES
 from quadtool_sim import cores
@@ -48,20 +49,25 @@ def _on_one_core(work: Work, *arguments: Any) -> Any:
     return work(*arguments)
 
 
-def _begin_work() -> None:
+def _begin_work(module: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     end_with_parent()
+    imported(module)
 
 
 class _Processes(Workers):
-    def __init__(self, count: int) -> None:
-        self._count, self._busy = count, False
-        self._pool = ProcessPoolExecutor(count, PROCESSES, _begin_work)
+    def __init__(self, count: int, module: str) -> None:
+        self._count, self._module = count, module
+        self._start()
+
+    def _start(self) -> None:
+        self._pool = ProcessPoolExecutor(self._count, PROCESSES, _begin_work, (self._module,))
+        for _ in range(self._count):
+            self._pool.submit(int)  # which starts a worker, while the caller gets its jobs ready
 
     def finished(self, work: Work, *arguments: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         left, deaths = dict(enumerate(zip(*arguments, strict=True))), 0
         while left:
-            self._busy = True
             futures = {}
             with suppress(BrokenProcessPool):  # an idle worker has died
                 for number, each in left.items():
@@ -71,17 +77,16 @@ class _Processes(Workers):
                 if not isinstance(future.exception(), BrokenProcessPool):
                     result, deaths = future.result(), 0
                     del left[number]
-                    self._busy = bool(left)
                     yield number, result
             if left:
                 if (deaths := deaths + 1) > RETRIES:
                     raise FlightError(DYING)
                 say("A worker died: starting the unfinished jobs again")
                 self.close()
-                self._pool = ProcessPoolExecutor(self._count, PROCESSES, _begin_work)
+                self._start()
 
     def close(self) -> None:
-        for process in self._pool._processes.values() if self._busy else ():  # a job may take minutes; Ctrl-C may not
+        for process in self._pool._processes.values():  # a job may take minutes; Ctrl-C may not
             process.terminate()
         self._pool.shutdown(cancel_futures=True)
 
@@ -122,7 +127,7 @@ class _Cluster(Workers):
         self._ray.shutdown()
 
 
-def workers(jobs: int, ray: str | None = None, gpu: bool = False) -> "closing[Workers]":
-    """For so many jobs: the Ray cluster at an address, or else local processes, if there is work for more than one."""
+def workers(jobs: int, module: str, ray: str | None = None, gpu: bool = False) -> "closing[Workers]":
+    """For so many jobs from a module: the Ray cluster at an address, or else local processes, unless one would do."""
     count = min(jobs, cores.CORES)
-    return closing(_Cluster(ray, gpu) if ray else _Processes(count) if count > 1 else Workers())
+    return closing(_Cluster(ray, gpu) if ray else _Processes(count, module) if count > 1 else Workers())

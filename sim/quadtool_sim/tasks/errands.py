@@ -122,4 +122,4 @@ class Errands:
     def _sense(self, first: int, stop: int, draw: int) -> None:
         for at in range(first, stop, SCANS_AT_ONCE):
             scans = self.flights.scan(draw, range(at, min(at + SCANS_AT_ONCE, stop)))
-            self.planner.observe(self.fleet.estimate, scans, self.flights.times.astype(float), ESTIMATE_LAG, at)
+            self.planner.observe(self.flights.estimate, scans, self.flights.times.astype(float), ESTIMATE_LAG, at)

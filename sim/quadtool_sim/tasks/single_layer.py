@@ -54,5 +54,5 @@ class SingleLayer(Navigate):
         law = self.flights.law
         assert isinstance(law, ControlLaw)
         memory = law.memory.copy()  # the next tick observes this state again
-        features = law.observe(self.fleet.estimate, self.flights.reference.targets)
+        features = law.observe(self.flights.estimate, self.flights.reference.targets)
         self.observations[:, perception.FEATURE_COUNT : -1], law.memory[:] = features, memory

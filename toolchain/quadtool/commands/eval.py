@@ -6,11 +6,10 @@ from pathlib import Path
 from quadtool.cli import drift_in
 from quadtool.console import say, tracked
 from quadtool.evaluation.course import Entrant, write_flight
-from quadtool.evaluation.parallel import fly_worlds, group_count
+from quadtool.evaluation.parallel import fly_worlds, workers_for
 from quadtool.evaluation.tally import report, tally
 from quadtool.evaluation.worst import Ranking
 from quadtool.importing.sites import read_prior_map
-from quadtool.jobs import workers
 from quadtool.reporting.evaluation import evaluation_page
 from quadtool.reporting.page import REPORT, write_page
 from quadtool.reporting.results import RESULTS, Results, results_of
@@ -36,7 +35,7 @@ def run(options: Namespace) -> Result:
     require_suite(options.suite)
     files = world_files(options.worlds)[: options.count] if options.worlds else []
     count, radius = len(files) or options.count or 200, entrant.airframe.radius
-    with workers(group_count(count), options.ray) as spread:
+    with workers_for(count, options.ray) as spread:
         read = map if options.ray else spread.map  # a cluster does not have this computer's files
         worlds = list(read(load_world, files)) or suite(options.suite, EVALUATION, count, radius, options.seed)
         for world in worlds:

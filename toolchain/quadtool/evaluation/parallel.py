@@ -1,17 +1,18 @@
 """Flying many worlds at once. They are dealt into the same groups however many workers there are."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 
 from quadtool.evaluation.course import Entrant, Verdict, fly_together
-from quadtool.jobs import Workers
+from quadtool.jobs import Workers, workers
 from quadtool_sim.world.world import World
 
 GROUP = 12  # worlds that share their 150 Hz ticks, which cost the same for one vehicle as for many
 
 
-def group_count(worlds: int) -> int:
-    return -(-worlds // GROUP)
+def workers_for(worlds: int, ray: str | None = None) -> "closing[Workers]":
+    return workers(-(-worlds // GROUP), __name__, ray)
 
 
 def fly_worlds(workers: Workers, entrant: Entrant, worlds: Sequence[World], seed: int = 0) -> Iterator[Verdict]:

@@ -66,7 +66,7 @@ class Campaign:
             trials = [trial for _, trial in missing]
             worlds = (self._worlds[: trial.flights or 0] for trial in trials)
             try:
-                with workers(len(trials), ray, gpu=device == "cuda") as spread:
+                with workers(len(trials), __name__, ray, gpu=device == "cuda") as spread:
                     finished = spread.finished(partial(attempt, device=device), trials, worlds)
                     for count, (number, outcome) in enumerate(finished, 1):
                         case, trial = missing[number]
