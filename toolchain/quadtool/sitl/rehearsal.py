@@ -7,6 +7,7 @@ import numpy as np
 
 from quadtool_bridge.autonomy.deskew import load_deskewing
 from quadtool_bridge.autonomy.lanes import STATE, blocks, only_lane
+from quadtool_bridge.autonomy.occupancy import OccupancyMap
 from quadtool_bridge.autonomy.planner import Planner
 from quadtool_bridge.autonomy.route import Errand
 from quadtool_bridge.autonomy.shield import screen
@@ -28,5 +29,6 @@ def _rehearse(_: Lifeline, manifest: Manifest) -> None:
     planner.reset(0, ERRAND, np.array([ERRAND.start, ERRAND.goal]))
     only_lane(state)[:7] = *ERRAND.start, 0, 0, 0, 1
     planner.observe(state, np.zeros((1, 3, 1), np.float32), np.zeros(1), 0.0)
-    screen(planner.rig, planner.progress, planner.plans[0])  # the planner compiles those before and between these two
+    screen(planner.rig, planner.progress, planner.plans[0])  # meanwhile the planner compiles those before it
+    OccupancyMap.empty(ERRAND.low, ERRAND.high).update(planner.progress, np.zeros((2, 3), np.int64))
     load_deskewing(planner.rig)
