@@ -1,6 +1,7 @@
 """Many vehicles that fly plans through worlds, in virtual time. Training and `eval` both fly these."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -23,7 +24,7 @@ ESTIMATE_LAG = 0.02  # s by which the standard estimate is older than a scan
 
 
 class Flights:
-    """A planner gets `estimate` and `scan`. The worlds and the truth stay here."""
+    """A planner gets `estimate` and scans. The worlds and the truth stay here."""
 
     def __init__(
         self,
@@ -72,8 +73,9 @@ class Flights:
         put(drifted["position"], get(drifted["position"], self.fleet.count) + self.drift.errors)
         return drifted
 
-    def scan(self, draw: int, vehicles: range) -> Array:
-        return self._lidar.scan(self.world, np.ascontiguousarray(self.fleet.truth), self.times, draw, vehicles)
+    def scanner(self, draw: int) -> Callable[[range], Array]:
+        """Gives the scans of some vehicles, until they next fly."""
+        return partial(self._lidar.scan, self.world, np.ascontiguousarray(self.fleet.truth), self.times, draw)
 
     def fly(self, plans: Array) -> tuple[Array, Array]:
         """Fly one planner step. Returns the true position and clearance after each tick, as (tick, vehicle, ...)."""

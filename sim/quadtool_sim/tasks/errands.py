@@ -120,6 +120,6 @@ class Errands:
         self.ended[:] = False
 
     def _sense(self, first: int, stop: int, draw: int) -> None:
+        scan, estimate, times = self.flights.scanner(draw), self.flights.estimate, self.flights.times.astype(float)
         for at in range(first, stop, SCANS_AT_ONCE):
-            scans = self.flights.scan(draw, range(at, min(at + SCANS_AT_ONCE, stop)))
-            self.planner.observe(self.flights.estimate, scans, self.flights.times.astype(float), ESTIMATE_LAG, at)
+            self.planner.observe(estimate, scan(range(at, min(at + SCANS_AT_ONCE, stop))), times, ESTIMATE_LAG, at)

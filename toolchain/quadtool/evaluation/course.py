@@ -99,10 +99,10 @@ def fly_briefed(entrant: Entrant, worlds: Sequence[World], briefings: Sequence[B
     tracer, trips = Tracer(flights), dict[int, World]()
     while flying:
         draw, now = int(rng.integers(2**31)), float(flights.times[0])
-        estimates = columns(flights.estimate)[0]
+        estimates, scan = columns(flights.estimate)[0], flights.scanner(draw)
         for k, navigator in flying.items():
             only_lane(estimate)[:] = estimates[:, k]
-            plans[k] = navigator.plan(estimate, flights.scan(draw, range(k, k + 1))[0], now, ESTIMATE_LAG)
+            plans[k] = navigator.plan(estimate, scan(range(k, k + 1))[0], now, ESTIMATE_LAG)
             if (
                 variant.recipe == "fast" and navigator.steps * PLAN_HZ % variant.plan_hz < PLAN_HZ
             ):  # the paper never replans
